@@ -1,0 +1,149 @@
+package wire
+
+import "time"
+
+// Empty is the params or the result of a method that has none.
+type Empty struct{}
+
+// Page selects a page of a list.
+type Page struct {
+	// Limit is 1,000 by default, and at most 10,000.
+	Limit int `json:"limit,omitempty"`
+	// Cursor is the NextCursor of the page before.
+	Cursor string `json:"cursor,omitempty"`
+}
+
+// PageInfo ends a page of a list.
+type PageInfo struct {
+	// Seq is the last event before the first page was read. Subscribing after
+	// it misses no change to the list.
+	Seq uint64 `json:"seq"`
+	// NextCursor is set when there is more.
+	NextCursor string `json:"next_cursor,omitempty"`
+}
+
+// AgentRef names an agent by its id, by NAME (the caller's newest agent of
+// that name) or by OWNER/NAME. It is the params of inspect, pause, restart and
+// remove.
+type AgentRef struct {
+	AgentID string `json:"agent_id"`
+}
+
+// StartParams are the params of start. Spec fields override the profile's;
+// all but Labels need the permission agent:exec.
+type StartParams struct {
+	Spec
+	Profile string `json:"profile,omitempty"`
+	Name    string `json:"name,omitempty"`
+	// Input is written to the agent's standard input, which then closes.
+	Input string `json:"input,omitempty"`
+	// IdempotencyKey makes a retry return the agent of the first attempt.
+	IdempotencyKey string `json:"idempotency_key,omitempty"`
+	// Owner gives the agent to another principal. It needs the permission admin.
+	Owner string `json:"owner,omitempty"`
+}
+
+// StopParams are the params of stop.
+type StopParams struct {
+	AgentID string `json:"agent_id"`
+	// Timeout takes the place of the spec's StopTimeout.
+	Timeout *Duration `json:"timeout,omitempty"`
+}
+
+// ResumeParams are the params of resume.
+type ResumeParams struct {
+	AgentID string `json:"agent_id"`
+	// Limits replaces each limit that it sets. It needs a role over all agents.
+	Limits Limits `json:"limits,omitzero"`
+}
+
+// WaitParams are the params of wait.
+type WaitParams struct {
+	AgentID string `json:"agent_id"`
+	// Timeout ends the wait with the agent's current status. Nil waits for ever.
+	Timeout *Duration `json:"timeout,omitempty"`
+}
+
+// ListParams are the params of list. An agent must match every filter.
+type ListParams struct {
+	State  State             `json:"state,omitempty"`
+	Labels map[string]string `json:"labels,omitempty"`
+	Page
+}
+
+// AgentList is the result of list, oldest first.
+type AgentList struct {
+	Agents []Status `json:"agents"`
+	PageInfo
+}
+
+// ProfileList is the result of profile.list.
+type ProfileList struct {
+	Profiles []Profile `json:"profiles"`
+	PageInfo
+}
+
+// LogsParams are the params of logs. After, Before and Since bound a range of
+// lines, and Tail keeps the last lines of that range. With none of the four,
+// Tail is 100.
+type LogsParams struct {
+	AgentID string     `json:"agent_id"`
+	After   *uint64    `json:"after,omitempty"`
+	Before  *uint64    `json:"before,omitempty"`
+	Since   *time.Time `json:"since,omitempty"`
+	Tail    *int       `json:"tail,omitempty"`
+	// Limit is 1,000 by default, and at most 10,000. It does not apply to Follow.
+	Limit int `json:"limit,omitempty"`
+	// Level leaves out lines that are less severe.
+	Level Level `json:"level,omitempty"`
+	// Follow makes the result a Subscription, which ends with an End event.
+	Follow bool `json:"follow,omitempty"`
+	Batch  bool `json:"batch,omitempty"`
+}
+
+// LogPage is the result of logs without Follow.
+type LogPage struct {
+	// Lines are LogLine events, oldest first.
+	Lines []Event `json:"lines"`
+	// More says that the range has lines that did not fit: older ones when only
+	// Before bounds it, and otherwise newer ones.
+	More bool `json:"more"`
+	// Gaps are Gap events for the lines of this page's range that are no longer kept.
+	Gaps []Event `json:"gaps,omitempty"`
+}
+
+// SubscribeParams are the params of subscribe.
+type SubscribeParams struct {
+	AgentID string            `json:"agent_id,omitempty"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	// Types selects event types. Empty selects all; a Gap is always sent.
+	Types []EventType `json:"types,omitempty"`
+	// AfterSeq resumes after that event. Nil starts at the present.
+	AfterSeq *uint64 `json:"after_seq,omitempty"`
+	// AfterLines holds, by agent id, the last line already received.
+	AfterLines map[string]uint64 `json:"after_lines,omitempty"`
+	// Since is the time from which the agents that AfterLines does not name
+	// send their lines. The default is the time of the event AfterSeq.
+	Since *time.Time `json:"since,omitempty"`
+	// Batch sends notifications named "events", with many events in each.
+	Batch bool `json:"batch,omitempty"`
+}
+
+// Subscription is the result of subscribe, and of logs with Follow.
+type Subscription struct {
+	Subscription string `json:"subscription"`
+	// Seq and Since say where the subscription starts. To resume it exactly,
+	// send this Since, the last seq received (else this Seq) as AfterSeq, and
+	// the last line received of each agent as AfterLines.
+	Seq   uint64    `json:"seq"`
+	Since time.Time `json:"since"`
+	// AgentID is the id that the call's agent_id stood for.
+	AgentID string `json:"agent_id,omitempty"`
+	// After is set by logs: the follow starts after this line.
+	After *uint64 `json:"after,omitempty"`
+}
+
+// UnsubscribeParams are the params of unsubscribe.
+type UnsubscribeParams struct {
+	Subscription string `json:"subscription"`
+}

@@ -1,0 +1,93 @@
+package wire
+
+import "time"
+
+// EventType names a kind of event. Later releases may add more.
+type EventType string
+
+// The event types.
+const (
+	EventStateChange    EventType = "StateChange"
+	EventProgressUpdate EventType = "ProgressUpdate"
+	EventLogLine        EventType = "LogLine"
+	EventRemoved        EventType = "Removed"
+	EventGap            EventType = "Gap"
+	EventEnd            EventType = "End"
+)
+
+// EventTypes lists every event type.
+func EventTypes() []EventType {
+	return []EventType{EventStateChange, EventProgressUpdate, EventLogLine, EventRemoved, EventGap, EventEnd}
+}
+
+// Event is the params of the notification "event". Of the embedded pointers,
+// only the one that belongs to Type is set.
+type Event struct {
+	Subscription string `json:"subscription,omitempty"`
+	// Seq numbers the stored events: all but LogLine, Gap and End.
+	Seq     uint64    `json:"seq,omitempty"`
+	Type    EventType `json:"type"`
+	AgentID string    `json:"agent_id,omitempty"`
+	Time    time.Time `json:"time"`
+	*StateChange
+	*ProgressUpdate
+	*LogLine
+	*Gap
+}
+
+// EventBatch is the params of the notification "events".
+type EventBatch struct {
+	Subscription string  `json:"subscription"`
+	Events       []Event `json:"events"`
+}
+
+// StateChange says that an agent entered a state.
+type StateChange struct {
+	Name string `json:"name"`
+	// OldState is nil for a new agent.
+	OldState *State  `json:"old_state"`
+	NewState State   `json:"new_state"`
+	Reason   *Reason `json:"reason"`
+	ExitCode *int    `json:"exit_code"`
+}
+
+// ProgressUpdate carries what an agent last reported.
+type ProgressUpdate struct {
+	Progress    float64 `json:"progress"`
+	CurrentTask *string `json:"current_task"`
+	TokensUsed  int64   `json:"tokens_used"`
+	ToolCalls   int64   `json:"tool_calls"`
+}
+
+// LogLine is a line of an agent's output, or a piece of one.
+type LogLine struct {
+	// Line counts from 1 for each agent, across restarts.
+	Line uint64 `json:"line"`
+	// Stream is "stdout" or "stderr".
+	Stream  string `json:"stream"`
+	Level   Level  `json:"level"`
+	Message string `json:"message"`
+	// Partial says that the stream's next LogLine continues this one.
+	Partial bool `json:"partial"`
+}
+
+// Gap names what is no longer kept, both ends included: line numbers when the
+// event has an AgentID, and otherwise values of Seq.
+type Gap struct {
+	From uint64 `json:"from"`
+	To   uint64 `json:"to"`
+}
+
+// Level is the severity of a log line.
+type Level string
+
+// The levels.
+const (
+	LevelDebug Level = "debug"
+	LevelInfo  Level = "info"
+	LevelWarn  Level = "warn"
+	LevelError Level = "error"
+)
+
+// Levels lists every level, least severe first.
+func Levels() []Level { return []Level{LevelDebug, LevelInfo, LevelWarn, LevelError} }

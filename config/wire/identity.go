@@ -1,0 +1,133 @@
+package wire
+
+import "time"
+
+// Role is a set of permissions and the agents that they apply to.
+type Role string
+
+// The roles. Service and guest cover their own agents; the others cover all.
+const (
+	RoleOwner    Role = "owner"
+	RoleOperator Role = "operator"
+	RoleViewer   Role = "viewer"
+	RoleService  Role = "service"
+	RoleGuest    Role = "guest"
+)
+
+// Roles lists every role.
+func Roles() []Role {
+	return []Role{RoleOwner, RoleOperator, RoleViewer, RoleService, RoleGuest}
+}
+
+// Permission is the right to call a group of methods.
+type Permission string
+
+// The permissions.
+const (
+	PermRead        Permission = "agent:read"
+	PermWrite       Permission = "agent:write"
+	PermPrompt      Permission = "agent:prompt"
+	PermApprove     Permission = "agent:approve"
+	PermExec        Permission = "agent:exec"
+	PermAdmin       Permission = "admin"
+	PermImpersonate Permission = "impersonate"
+)
+
+// Permissions lists every permission.
+func Permissions() []Permission {
+	return []Permission{PermRead, PermWrite, PermPrompt, PermApprove, PermExec, PermAdmin, PermImpersonate}
+}
+
+// AuthenticateParams are the params of authenticate, the first call on a
+// connection that could not send an Authorization header.
+type AuthenticateParams struct {
+	Token string `json:"token"`
+}
+
+// Identity is the result of whoami and authenticate.
+type Identity struct {
+	Name        string       `json:"name"`
+	Role        Role         `json:"role"`
+	Permissions []Permission `json:"permissions"`
+	// Version is the daemon's.
+	Version string `json:"version"`
+}
+
+// TokenCreateParams are the params of token.create. For each list, nil and
+// empty differ: nil means the role's permissions, all profiles or all tools,
+// and empty means none.
+type TokenCreateParams struct {
+	Name        string       `json:"name"`
+	Role        Role         `json:"role"`
+	Permissions []Permission `json:"permissions,omitzero"`
+	Profiles    []string     `json:"profiles,omitzero"`
+	Tools       []string     `json:"tools,omitzero"`
+	ExpiresIn   Duration     `json:"expires_in,omitempty"`
+	// Replace allows a name that was used before. The new token inherits that
+	// principal's agents, and the old one stops working.
+	Replace bool `json:"replace,omitempty"`
+}
+
+// NewToken is the result of token.create, the only time that a token is shown.
+type NewToken struct {
+	Token string `json:"token"`
+	Name  string `json:"name"`
+	Role  Role   `json:"role"`
+}
+
+// TokenInfo describes a token without revealing it.
+type TokenInfo struct {
+	Name        string       `json:"name"`
+	Role        Role         `json:"role"`
+	Permissions []Permission `json:"permissions"`
+	Profiles    []string     `json:"profiles,omitzero"`
+	Tools       []string     `json:"tools,omitzero"`
+	CreatedAt   time.Time    `json:"created_at"`
+	ExpiresAt   *time.Time   `json:"expires_at"`
+}
+
+// TokenList is the result of token.list: the tokens that are not revoked.
+type TokenList struct {
+	Tokens []TokenInfo `json:"tokens"`
+	PageInfo
+}
+
+// TokenRevokeParams are the params of token.revoke.
+type TokenRevokeParams struct {
+	Name string `json:"name"`
+}
+
+// AuditRecord is one change or one refusal.
+type AuditRecord struct {
+	Time time.Time `json:"time"`
+	// Source is "rpc" for a call.
+	Source  string  `json:"source"`
+	Caller  string  `json:"caller"`
+	Method  string  `json:"method"`
+	AgentID *string `json:"agent_id"`
+	RunID   string  `json:"run_id,omitempty"`
+	// Subject names what a call acted on when that is not an agent, such as a token.
+	Subject string `json:"subject,omitempty"`
+	// Outcome is OutcomeOK, or the name of the error.
+	Outcome string `json:"outcome"`
+	TraceID string `json:"trace_id"`
+	// Count is how many like refusals the record stands for.
+	Count int `json:"count,omitempty"`
+}
+
+// OutcomeOK is the outcome of a call that was carried out.
+const OutcomeOK = "ok"
+
+// AuditListParams are the params of audit.list.
+type AuditListParams struct {
+	Caller  string `json:"caller,omitempty"`
+	AgentID string `json:"agent_id,omitempty"`
+	RunID   string `json:"run_id,omitempty"`
+	Page
+}
+
+// AuditList is the result of audit.list, newest first.
+type AuditList struct {
+	Records []AuditRecord `json:"records"`
+	PageInfo
+}

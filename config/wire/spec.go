@@ -1,0 +1,109 @@
+package wire
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Spec says what an agent runs and under which rules. A field left at its zero
+// value comes from the profile, or takes its default.
+type Spec struct {
+	Command Command `json:"command,omitzero"`
+	Cwd     string  `json:"cwd,omitempty"`
+	// User is the account to run as, when the daemon is root.
+	User string `json:"user,omitempty"`
+	// Env is added to the inherited environment and to EnvFile. In a reply,
+	// every value is Hidden.
+	Env     Env    `json:"env,omitempty"`
+	EnvFile string `json:"env_file,omitempty"`
+	// InheritEnv set to false passes on only PATH, HOME, LANG, TZ and TMPDIR.
+	InheritEnv *bool         `json:"inherit_env,omitempty"`
+	Protocol   Protocol      `json:"protocol,omitempty"`
+	Restart    RestartPolicy `json:"restart,omitempty"`
+	// MaxRestarts bounds the restarts in a row. A minute of running resets the count.
+	MaxRestarts *int `json:"max_restarts,omitempty"`
+	// StopTimeout is the time between SIGTERM and SIGKILL.
+	StopTimeout *Duration         `json:"stop_timeout,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Limits      Limits            `json:"limits,omitzero"`
+}
+
+// Hidden stands in a reply for a value that may be secret.
+const Hidden = "(hidden)"
+
+// Protocol is what an agent speaks on its standard input and output.
+type Protocol string
+
+// ProtocolPlain is any command: its output is its log.
+const ProtocolPlain Protocol = "plain"
+
+// RestartPolicy says which endings start an agent again.
+type RestartPolicy string
+
+// The restart policies.
+const (
+	RestartNever     RestartPolicy = "never"
+	RestartOnFailure RestartPolicy = "on-failure"
+	RestartAlways    RestartPolicy = "always"
+)
+
+// Limits bound what an agent may spend. Zero means no limit.
+type Limits struct {
+	// MaxTokens and MaxToolCalls are budgets: reaching one pauses the agent.
+	MaxTokens    int64 `json:"max_tokens,omitempty"`
+	MaxToolCalls int64 `json:"max_tool_calls,omitempty"`
+	// Period renews the budgets.
+	Period Duration `json:"period,omitempty"`
+	// MaxMemoryKB and MaxRuntime end the agent as failed. Time spent paused
+	// is not runtime.
+	MaxMemoryKB int64    `json:"max_memory_kb,omitempty"`
+	MaxRuntime  Duration `json:"max_runtime,omitempty"`
+}
+
+// Command is an argument list, or a line for sh -c. In JSON it is an array or
+// a string.
+type Command struct {
+	Argv  []string
+	Shell string
+}
+
+// IsZero reports whether no command was given.
+func (c Command) IsZero() bool { return c.Argv == nil && c.Shell == "" }
+
+// MarshalJSON implements [json.Marshaler].
+func (c Command) MarshalJSON() ([]byte, error) {
+	if c.Argv != nil {
+		return json.Marshal(c.Argv)
+	}
+	return json.Marshal(c.Shell)
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (c *Command) UnmarshalJSON(data []byte) error {
+	*c = Command{}
+	if json.Unmarshal(data, &c.Shell) == nil || json.Unmarshal(data, &c.Argv) == nil {
+		return nil
+	}
+	return errors.New(`command must be a list of strings such as ["python3", "main.py"], or one string for sh -c`)
+}
+
+// Duration is a [time.Duration] that is written with its unit, such as "10s".
+type Duration time.Duration
+
+// String formats d as [time.Duration] does.
+func (d Duration) String() string { return time.Duration(d).String() }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText implements [encoding.TextUnmarshaler]. It refuses a negative duration.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	if err != nil || parsed < 0 {
+		return fmt.Errorf(`%.40q is not a duration: write a number and a unit, such as "500ms", "10s", "15m" or "24h"`, text)
+	}
+	*d = Duration(parsed)
+	return nil
+}
