@@ -1,0 +1,93 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// parseYAML returns the root of the file's one document, or nil if it has none.
+func parseYAML(file string, data []byte) (*yaml.Node, error) {
+	var root *yaml.Node
+	for stream := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var doc yaml.Node
+		switch err := stream.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, explainSyntax(file, data, err)
+		case isNull(doc.Content[0]):
+			// A stray "---" at either end hides nothing.
+		case root != nil:
+			return nil, problem{
+				place{source: file, line: doc.Line, column: doc.Column},
+				errors.New(`a second YAML document starts here: remove the "---" to make the file one document`),
+			}
+		default:
+			root = doc.Content[0]
+		}
+	}
+}
+
+const (
+	fixIndent   = "check the indentation and the quotes in the block that starts here"
+	fixQuote    = "put the value in quotes, or check the indentation"
+	fixBracket  = "close the bracket, and quote any item that has one of , [ ] { } ? :"
+	fixEncoding = "save the file as UTF-8"
+)
+
+// syntaxFixes holds advice for the YAML library's commonest complaints.
+var syntaxFixes = map[string]struct {
+	advice string
+	// fromZero marks the complaints for which the library counts lines from 0.
+	fromZero bool
+}{
+	"did not find expected key":                                    {fixIndent, true},
+	"did not find expected '-' indicator":                          {fixIndent, true},
+	"did not find expected ',' or ']'":                             {fixBracket, true},
+	"did not find expected ',' or '}'":                             {fixBracket, true},
+	"did not find expected node content":                           {fixBracket, true},
+	"could not find expected ':'":                                  {`write "key: value", with a space after the colon`, false},
+	"mapping values are not allowed in this context":               {fixQuote, false},
+	"did not find expected alphabetic or numeric character":        {"quote a value that starts with * or &", false},
+	"found character that cannot start any token":                  {"indent with spaces, not tabs, and quote a value that starts with @, ` or %", false},
+	"found a tab character that violates indentation":              {"indent with spaces", false},
+	"found a tab character where an indentation space is expected": {"indent with spaces", false},
+	"found unexpected end of stream":                               {"close the quote", false},
+	"found unknown escape character":                               {"use single quotes around a value that has a backslash", false},
+	"invalid leading UTF-8 octet":                                  {fixEncoding, false},
+	"invalid trailing UTF-8 octet":                                 {fixEncoding, false},
+	"incomplete UTF-8 octet sequence":                              {fixEncoding, false},
+	"control characters are not allowed":                           {fixEncoding, false},
+}
+
+var (
+	syntaxPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	anchorPattern = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
+)
+
+// explainSyntax adds a place and advice to an error from parsing into nodes.
+// Those are fixed phrases, with one exception that is reworded here.
+func explainSyntax(file string, data []byte, err error) error {
+	match := syntaxPattern.FindStringSubmatch(err.Error())
+	at, complaint := place{source: file}, match[2]
+	at.line, _ = strconv.Atoi(match[1]) // 0, for no line, when it names none
+
+	if anchor := anchorPattern.FindStringSubmatch(complaint); anchor != nil {
+		// The anchor's "name" may well be a password that starts with a star.
+		if before, _, found := bytes.Cut(data, []byte("*"+anchor[1])); found {
+			at.line = 1 + bytes.Count(before, []byte("\n"))
+		}
+		return problem{at, errors.New("an alias names no earlier anchor: define the anchor first, or quote a value that starts with *")}
+	}
+	fix := syntaxFixes[complaint]
+	if fix.fromZero {
+		at.line++
+	}
+	return problem{at, fmt.Errorf("not valid YAML: %s", join(complaint, ": ", fix.advice))}
+}
