@@ -20,10 +20,11 @@ type place struct {
 // String uses the file:line:column form, which editors and terminals can follow.
 func (p place) String() string {
 	where := p.source
-	for _, n := range []int{p.line, p.column} {
-		if n > 0 {
-			where += fmt.Sprintf(":%d", n)
-		}
+	switch {
+	case p.column > 0:
+		where += fmt.Sprintf(":%d:%d", p.line, p.column)
+	case p.line > 0:
+		where += fmt.Sprintf(":%d", p.line)
 	}
 	return join(where, ": ", p.path)
 }

@@ -85,11 +85,11 @@ func parseDuration(text string) (time.Duration, error) {
 	}
 	n, unit, ok := splitQuantity(text)
 	if ok && unit == "" {
-		return 0, fmt.Errorf("%.64q needs a unit: write %[2]gs, %[2]gm or %[2]gh", text, n)
+		return 0, fmt.Errorf("%.64q needs a unit: write %[2]ss, %[2]sm or %[2]sh", text, decimal(n))
 	}
 	for _, name := range []string{unit, strings.TrimSuffix(unit, "s")} {
 		if spoken, known := spokenUnits[name]; known {
-			meant := strconv.FormatFloat(n*spoken.times, 'f', -1, 64) + spoken.unit
+			meant := decimal(n*spoken.times) + spoken.unit
 			if _, err := time.ParseDuration(meant); err != nil {
 				return 0, fmt.Errorf("%.64q is out of range", text)
 			}
@@ -98,3 +98,5 @@ func parseDuration(text string) (time.Duration, error) {
 	}
 	return 0, fmt.Errorf("%.64q is not a duration: write a number and a unit, such as 500ms, 10s, 15m or 24h", text)
 }
+
+func decimal(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }

@@ -36,7 +36,7 @@ func parseYAML(file string, data []byte) (*yaml.Node, error) {
 
 const (
 	fixIndent   = "check the indentation and the quotes in the block that starts here"
-	fixQuote    = "put the value in quotes, or check the indentation"
+	fixQuote    = `quote a value that has ": ", check the indentation, or put a plain space after the colon on the line above`
 	fixBracket  = "close the bracket, and quote any item that has one of , [ ] { } ? :"
 	fixEncoding = "save the file as UTF-8"
 )
@@ -55,7 +55,7 @@ var syntaxFixes = map[string]struct {
 	"could not find expected ':'":                                  {`write "key: value", with a space after the colon`, false},
 	"mapping values are not allowed in this context":               {fixQuote, false},
 	"did not find expected alphabetic or numeric character":        {"quote a value that starts with * or &", false},
-	"found character that cannot start any token":                  {"indent with spaces, not tabs, and quote a value that starts with @, ` or %", false},
+	"found character that cannot start any token":                  {"indent with spaces, not tabs; quote a value that starts with @, ` or %; remove any ``` fence", false},
 	"found a tab character that violates indentation":              {"indent with spaces", false},
 	"found a tab character where an indentation space is expected": {"indent with spaces", false},
 	"found unexpected end of stream":                               {"close the quote", false},
@@ -85,8 +85,10 @@ func explainSyntax(file string, data []byte, err error) error {
 		}
 		return problem{at, errors.New("an alias names no earlier anchor: define the anchor first, or quote a value that starts with *")}
 	}
-	fix := syntaxFixes[complaint]
-	if fix.fromZero {
+	// The library leaves out the number of the first line, and has none for a
+	// fault in the encoding.
+	fix, known := syntaxFixes[complaint]
+	if fix.fromZero || known && at.line == 0 && fix.advice != fixEncoding {
 		at.line++
 	}
 	return problem{at, fmt.Errorf("not valid YAML: %s", join(complaint, ": ", fix.advice))}
