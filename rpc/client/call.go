@@ -1,0 +1,124 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/acpd/acpd/config/wire"
+)
+
+// effect is what a call does to the daemon, which decides whether it may be
+// sent twice.
+type effect int
+
+const (
+	changes   effect = iota // the zero value, so that an unknown method is sent once
+	converges               // changes something, but not again when repeated
+	reads
+)
+
+var effects = map[string]effect{
+	"audit.list":   reads,
+	"inspect":      reads,
+	"list":         reads,
+	"logs":         reads,
+	"pause":        converges,
+	"profile.list": reads,
+	"rpc.discover": reads,
+	"stop":         converges,
+	"token.list":   reads,
+	"whoami":       reads,
+}
+
+// call is one invocation of a method, over as many connections as it takes.
+type call struct {
+	method string
+	effect effect
+	// params is asked once for each attempt.
+	params func() any
+	// deadline, when not zero, is when to stop waiting for an absent daemon.
+	deadline time.Time
+}
+
+func newCall(method string, params any) call {
+	return call{method: method, effect: effects[method], params: func() any { return params }}
+}
+
+// Call invokes any method, and decodes its result into result unless that is
+// nil. Params are sent as they are, and may be nil.
+//
+// It is for methods that are newer than this package. Where there is a typed
+// method, prefer it: Call never repeats a start or a wait, and drops the events
+// of a subscription.
+func (c *Client) Call(ctx context.Context, method string, params, result any) error {
+	raw, err := c.do(ctx, newCall(method, params))
+	if err != nil || result == nil {
+		return err
+	}
+	return decodeResult(method, raw, result)
+}
+
+// invoke makes a call and returns its result as an R.
+func invoke[R any](ctx context.Context, c *Client, call call) (R, error) {
+	var result R
+	raw, err := c.do(ctx, call)
+	if err == nil {
+		err = decodeResult(call.method, raw, &result)
+	}
+	return result, err
+}
+
+func decodeResult(method string, raw json.RawMessage, result any) error {
+	if err := json.Unmarshal(raw, result); err != nil {
+		return fmt.Errorf("cannot decode the result of %s: %w", method, err)
+	}
+	return nil
+}
+
+func (c *Client) do(ctx context.Context, call call) (json.RawMessage, error) {
+	var (
+		pause   backoff
+		inDoubt bool // an earlier attempt may have changed something
+	)
+	for ctx.Err() == nil {
+		conn, err := c.connection(ctx, call.deadline)
+		if err != nil && inDoubt {
+			return nil, fmt.Errorf("%s: %w; %w", call.method, ErrInterrupted, err)
+		}
+		if err != nil {
+			return nil, err
+		}
+
+		raw, err := conn.call(ctx, call.method, call.params())
+		switch {
+		case errors.Is(err, errNotSent):
+		case errors.Is(err, errBroken) && call.effect == changes:
+			return nil, fmt.Errorf("%s: %w", call.method, ErrInterrupted)
+		case errors.Is(err, errBroken):
+			inDoubt = call.effect == converges
+		case wire.CodeOf(err) == wire.CodeUnavailable && call.effect != changes && closesSoon(ctx, conn):
+		default:
+			return raw, err
+		}
+		if err := pause.wait(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return nil, context.Cause(ctx)
+}
+
+// closesSoon tells the two kinds of "unavailable" apart. A daemon that is
+// shutting down goes on to close the connection, and its successor can take the
+// call. One with a full disk stays, and the caller should hear of it.
+func closesSoon(ctx context.Context, conn *conn) bool {
+	select {
+	case <-conn.broken.Done():
+		return true
+	case <-time.After(time.Second):
+	case <-ctx.Done():
+	}
+	return false
+}

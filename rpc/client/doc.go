@@ -1,0 +1,22 @@
+// Package client calls an acpd daemon, on this machine or another. With
+// config/wire, which declares the params and results, it is acpd's public Go
+// API: what was released keeps its meaning in every later release.
+//
+// # Errors
+//
+// What the daemon refuses is a [*wire.Error]; [wire.CodeOf] gives its code.
+// [ErrNoDaemon], [ErrInterrupted] and [ErrClosed] say that there was no answer.
+//
+// # Restarts of the daemon
+//
+// Agents outlive their daemon, and so does a [Client]. [Dial] fails at once when
+// no daemon is there, but from then on a call waits for a daemon that is away,
+// for as long as its context and [Options.ReconnectTimeout] allow.
+//
+// When the connection breaks under a call, the call is sent again if that is
+// harmless: every read, Wait, Stop, Pause, and Start, which carries an
+// idempotency key. Any other fails with [ErrInterrupted]. A refused token is
+// never tried again.
+//
+// A [Stream] resumes where it broke off, and misses and repeats nothing.
+package client

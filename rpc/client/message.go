@@ -1,0 +1,64 @@
+package client
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/coder/websocket"
+
+	"github.com/acpd/acpd/config/wire"
+)
+
+// maxRequest is the daemon's limit. It would close the connection on a larger
+// message, and take the other calls in flight with it.
+const maxRequest = 4 << 20
+
+type request struct {
+	JSONRPC string `json:"jsonrpc"`
+	ID      uint64 `json:"id"`
+	Method  string `json:"method"`
+	Params  any    `json:"params,omitempty"`
+}
+
+// reply has ID 0 when the message is a notification; requests count from 1.
+type reply struct {
+	ID     uint64          `json:"id"`
+	Result json.RawMessage `json:"result"`
+	Error  *wire.Error     `json:"error"`
+}
+
+func encodeRequest(id uint64, method string, params any) ([]byte, error) {
+	var frame bytes.Buffer
+	enc := json.NewEncoder(&frame)
+	enc.SetEscapeHTML(false) // escapes would count against the limit
+	if err := enc.Encode(request{JSONRPC: "2.0", ID: id, Method: method, Params: params}); err != nil {
+		return nil, fmt.Errorf("cannot encode the params of %s: %w", method, err)
+	}
+	if frame.Len() > maxRequest {
+		return nil, wire.Errorf(wire.CodeLimitExceeded,
+			"the %s request is %d bytes, over the daemon's limit of 4 MiB for a message", method, frame.Len())
+	}
+	return frame.Bytes(), nil
+}
+
+func decodeReply(frame []byte) (reply, error) {
+	var r reply
+	if err := json.Unmarshal(frame, &r); err != nil {
+		return r, fmt.Errorf("cannot decode the daemon's message: %w", err)
+	}
+	return r, nil
+}
+
+// errBroken marks the failures that a new connection may mend.
+var errBroken = errors.New("the connection to the daemon broke")
+
+// socketError classifies a failed read or write. A message that was too big
+// for one connection is too big for the next.
+func socketError(err error) error {
+	if errors.Is(err, websocket.ErrMessageTooBig) || websocket.CloseStatus(err) == websocket.StatusMessageTooBig {
+		return fmt.Errorf("a message was too big for the connection: %w", err)
+	}
+	return fmt.Errorf("%w: %w", errBroken, err)
+}

@@ -1,0 +1,140 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/acpd/acpd/config/wire"
+)
+
+// Start starts an agent, and returns once its command runs. It makes up an
+// idempotency key if p has none, so that one Start is one agent whatever happens
+// to the connection. Text that is not UTF-8 is refused, as JSON would alter it.
+func (c *Client) Start(ctx context.Context, p wire.StartParams) (wire.Status, error) {
+	if err := checkText(p); err != nil {
+		return wire.Status{}, err
+	}
+	if p.IdempotencyKey == "" {
+		p.IdempotencyKey = rand.Text()
+	}
+	call := newCall("start", p)
+	call.effect = converges
+	return invoke[wire.Status](ctx, c, call)
+}
+
+// Stop ends an agent, and returns once all its processes are gone.
+func (c *Client) Stop(ctx context.Context, p wire.StopParams) (wire.Status, error) {
+	return invoke[wire.Status](ctx, c, newCall("stop", p))
+}
+
+// Pause freezes all of an agent's processes. Like every agent argument, agent
+// is an id, a NAME or an OWNER/NAME.
+func (c *Client) Pause(ctx context.Context, agent string) (wire.Status, error) {
+	return invoke[wire.Status](ctx, c, newCall("pause", wire.AgentRef{AgentID: agent}))
+}
+
+// Resume lets a paused agent go on, with new limits if p sets any.
+func (c *Client) Resume(ctx context.Context, p wire.ResumeParams) (wire.Status, error) {
+	return invoke[wire.Status](ctx, c, newCall("resume", p))
+}
+
+// Restart stops an agent if need be, and starts it again under the same id.
+func (c *Client) Restart(ctx context.Context, agent string) (wire.Status, error) {
+	return invoke[wire.Status](ctx, c, newCall("restart", wire.AgentRef{AgentID: agent}))
+}
+
+// Remove deletes a finished agent and its log.
+func (c *Client) Remove(ctx context.Context, agent string) error {
+	return c.Call(ctx, "remove", wire.AgentRef{AgentID: agent}, nil)
+}
+
+// Inspect returns an agent's status.
+func (c *Client) Inspect(ctx context.Context, agent string) (wire.Status, error) {
+	return invoke[wire.Status](ctx, c, newCall("inspect", wire.AgentRef{AgentID: agent}))
+}
+
+// Wait returns an agent's status once its state is final or p.Timeout has
+// passed. Time without a daemon counts towards the timeout; if the daemon is
+// still away when that passes, the error is [ErrNoDaemon].
+func (c *Client) Wait(ctx context.Context, p wire.WaitParams) (wire.Status, error) {
+	// Ask for the id first: after a restart, the name may be a newer agent's.
+	inspect := newCall("inspect", wire.AgentRef{AgentID: p.AgentID})
+	var end time.Time
+	if p.Timeout != nil {
+		end = time.Now().Add(time.Duration(*p.Timeout))
+		// Even the shortest wait deserves one attempt to connect.
+		inspect.deadline = time.Now().Add(max(time.Duration(*p.Timeout), maxPause))
+	}
+	status, err := invoke[wire.Status](ctx, c, inspect)
+	if err != nil || status.State.Final() {
+		return status, err
+	}
+
+	p.AgentID = status.AgentID
+	return invoke[wire.Status](ctx, c, call{method: "wait", effect: reads, deadline: inspect.deadline, params: func() any {
+		if p.Timeout != nil {
+			p.Timeout = new(wire.Duration(max(time.Until(end), 0)))
+		}
+		return p
+	}})
+}
+
+// List returns a page of the agents that the caller may see.
+func (c *Client) List(ctx context.Context, p wire.ListParams) (wire.AgentList, error) {
+	return invoke[wire.AgentList](ctx, c, newCall("list", p))
+}
+
+// Logs returns a page of an agent's log. To keep reading, use [Client.Follow].
+func (c *Client) Logs(ctx context.Context, p wire.LogsParams) (wire.LogPage, error) {
+	if p.Follow {
+		return wire.LogPage{}, errors.New("a log is followed with Client.Follow, not Client.Logs")
+	}
+	raw, err := c.do(ctx, newCall("logs", p))
+	if err != nil {
+		return wire.LogPage{}, err
+	}
+	page, err := decodeLogPage(raw)
+	if err != nil {
+		return wire.LogPage{}, fmt.Errorf("cannot decode the result of logs: %w", err)
+	}
+	return page, nil
+}
+
+// ListProfiles returns a page of the profiles that the caller may use.
+func (c *Client) ListProfiles(ctx context.Context, p wire.Page) (wire.ProfileList, error) {
+	return invoke[wire.ProfileList](ctx, c, newCall("profile.list", p))
+}
+
+// WhoAmI returns the caller's identity and the daemon's version.
+func (c *Client) WhoAmI(ctx context.Context) (wire.Identity, error) {
+	return invoke[wire.Identity](ctx, c, newCall("whoami", wire.Empty{}))
+}
+
+// Discover returns the OpenRPC document that describes the daemon's methods.
+func (c *Client) Discover(ctx context.Context) (json.RawMessage, error) {
+	return c.do(ctx, newCall("rpc.discover", wire.Empty{}))
+}
+
+// CreateToken makes a token. The daemon never shows it again.
+func (c *Client) CreateToken(ctx context.Context, p wire.TokenCreateParams) (wire.NewToken, error) {
+	return invoke[wire.NewToken](ctx, c, newCall("token.create", p))
+}
+
+// ListTokens returns a page of the tokens that are not revoked.
+func (c *Client) ListTokens(ctx context.Context, p wire.Page) (wire.TokenList, error) {
+	return invoke[wire.TokenList](ctx, c, newCall("token.list", p))
+}
+
+// RevokeToken ends the token of that name, and the connections that use it.
+func (c *Client) RevokeToken(ctx context.Context, name string) error {
+	return c.Call(ctx, "token.revoke", wire.TokenRevokeParams{Name: name}, nil)
+}
+
+// ListAudit returns a page of audit records, newest first.
+func (c *Client) ListAudit(ctx context.Context, p wire.AuditListParams) (wire.AuditList, error) {
+	return invoke[wire.AuditList](ctx, c, newCall("audit.list", p))
+}

@@ -1,0 +1,258 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/acpd/acpd/config/wire"
+)
+
+// Stream is a sequence of events that resumes by itself after a broken
+// connection or a restart of the daemon. Each event comes once and in order, or
+// a Gap event names what the daemon no longer keeps.
+//
+// A Stream has a connection of its own, and reads from it only when asked for
+// an event. A slow reader therefore holds one batch in memory and delays nobody.
+//
+// One goroutine at a time may read a Stream. Any may Close it.
+type Stream struct {
+	client *Client
+
+	// closed is done once the Stream or its Client is closed.
+	closed context.Context
+	close  context.CancelFunc
+
+	// unread is what is left of batch. It belongs to the reader.
+	unread []wire.Event
+
+	// mu is held while the socket is in use, so that Close can wait for that.
+	mu     sync.Mutex
+	socket *websocket.Conn // nil between connections
+	cursor cursor          // just past batch
+	frame  bytes.Buffer
+	batch  []wire.Event
+	err    error // what ended the stream
+}
+
+// Subscribe opens a stream of the events that p selects. What happens after it
+// returns will be in the stream. The context bounds only the opening, and the
+// caller must Close the Stream.
+func (c *Client) Subscribe(ctx context.Context, p wire.SubscribeParams) (*Stream, error) {
+	return c.openStream(ctx, newEventCursor(p))
+}
+
+// Follow opens a stream of an agent's log, which ends with an End event once
+// the agent has finished. The context bounds only the opening, and the caller
+// must Close the Stream.
+func (c *Client) Follow(ctx context.Context, p wire.LogsParams) (*Stream, error) {
+	return c.openStream(ctx, newLogCursor(p))
+}
+
+func (c *Client) openStream(ctx context.Context, at cursor) (*Stream, error) {
+	s := &Stream{client: c, cursor: at}
+	s.closed, s.close = context.WithCancel(c.closed)
+	c.mu.Lock()
+	c.streams[s] = struct{}{}
+	c.mu.Unlock()
+
+	if err := s.exclusively(ctx, s.connect); err != nil {
+		s.shut()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Next waits for the next event. After an End event it returns [io.EOF].
+//
+// When ctx ends first, Next returns its error and may be called again, with
+// nothing lost. So it may after [ErrNoDaemon]. Any other error is final.
+func (s *Stream) Next(ctx context.Context) (wire.Event, error) {
+	if len(s.unread) == 0 {
+		if err := s.exclusively(ctx, s.fill); err != nil {
+			return wire.Event{}, err
+		}
+	}
+	e := s.unread[0]
+	s.unread = s.unread[1:]
+	return e, nil
+}
+
+// All yields what Next returns, up to and including the first error other than
+// [io.EOF].
+func (s *Stream) All(ctx context.Context) iter.Seq2[wire.Event, error] {
+	return func(yield func(wire.Event, error) bool) {
+		for {
+			e, err := s.Next(ctx)
+			if errors.Is(err, io.EOF) || !yield(e, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Buffered returns how many events Next can return without waiting. A reader
+// that buffers its output should flush it at zero.
+func (s *Stream) Buffered() int { return len(s.unread) }
+
+// Close ends the subscription. Once the buffered events are read, Next returns
+// [ErrClosed].
+func (s *Stream) Close() error {
+	s.shut()
+	return nil
+}
+
+func (s *Stream) shut() {
+	s.close()
+	s.mu.Lock()
+	s.disconnect()
+	s.mu.Unlock()
+
+	s.client.mu.Lock()
+	delete(s.client.streams, s)
+	s.client.mu.Unlock()
+}
+
+// exclusively runs f under mu, with a context that Close interrupts, and
+// remembers an error that is final.
+func (s *Stream) exclusively(ctx context.Context, f func(context.Context) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.err != nil:
+		return s.err
+	case s.closed.Err() != nil:
+		return ErrClosed
+	}
+	ctx, release := bind(ctx, s.closed)
+	defer release()
+
+	err := f(ctx)
+	if err == nil {
+		return nil
+	}
+	s.disconnect()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if !errors.Is(err, ErrNoDaemon) {
+		s.err = err
+	}
+	return err
+}
+
+// fill waits for a batch of events.
+func (s *Stream) fill(ctx context.Context) error {
+	var pause backoff
+	for len(s.unread) == 0 {
+		if s.socket == nil {
+			if err := s.connect(ctx); err != nil {
+				return err
+			}
+		}
+		err := s.readBatch(ctx)
+		if errors.Is(err, errBroken) {
+			s.disconnect()
+			err = pause.wait(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Stream) readBatch(ctx context.Context) error {
+	frame, err := s.readFrame(ctx)
+	if err != nil {
+		return err
+	}
+	if s.batch, err = decodeEvents(frame, s.batch[:0]); err != nil {
+		return fmt.Errorf("cannot decode the daemon's events: %w", err)
+	}
+	s.unread = s.batch
+	for i := range s.batch {
+		s.cursor.advance(&s.batch[i])
+		if s.batch[i].Type == wire.EventEnd {
+			s.err = io.EOF
+			s.disconnect()
+		}
+	}
+	return nil
+}
+
+// readFrame returns the next message, which is valid until the one after.
+func (s *Stream) readFrame(ctx context.Context) ([]byte, error) {
+	s.frame.Reset()
+	_, r, err := s.socket.Reader(ctx)
+	if err == nil {
+		_, err = s.frame.ReadFrom(r)
+	}
+	if err != nil {
+		return nil, socketError(err)
+	}
+	return s.frame.Bytes(), nil
+}
+
+// connect subscribes at the cursor, waiting for the daemon if it is away.
+func (s *Stream) connect(ctx context.Context) (err error) {
+	ctx, cancel := s.client.dialer.bound(ctx, time.Time{})
+	defer cancel()
+	var pause backoff
+	for {
+		if s.socket, err = s.client.dialer.redial(ctx); err != nil {
+			return err
+		}
+		err = s.subscribe(ctx)
+		if !errors.Is(err, errBroken) && wire.CodeOf(err) != wire.CodeUnavailable {
+			return err
+		}
+		s.disconnect()
+		if err := pause.wait(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// subscribe makes the connection's only call. The daemon sends the reply ahead
+// of any event.
+func (s *Stream) subscribe(ctx context.Context) error {
+	method, params := s.cursor.request()
+	frame, err := encodeRequest(1, method, params)
+	if err != nil {
+		return err
+	}
+	if err := s.socket.Write(ctx, websocket.MessageText, frame); err != nil {
+		return socketError(err)
+	}
+	if frame, err = s.readFrame(ctx); err != nil {
+		return err
+	}
+	r, err := decodeReply(frame)
+	if err != nil {
+		return err
+	}
+	if r.Error != nil {
+		return r.Error
+	}
+	var opened wire.Subscription
+	if err := decodeResult(method, r.Result, &opened); err != nil {
+		return err
+	}
+	s.cursor.opened(opened)
+	return nil
+}
+
+func (s *Stream) disconnect() {
+	if s.socket != nil {
+		_ = s.socket.CloseNow() // it fails only when it is closed already
+		s.socket = nil
+	}
+}
