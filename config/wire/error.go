@@ -60,12 +60,19 @@ type Error struct {
 type ErrorData struct {
 	// Reason is the name of the code.
 	Reason string `json:"reason"`
+	// Detail says more where JSON-RPC 2.0 fixes the message, as in "Parse error".
+	Detail string `json:"detail,omitempty"`
 	// AgentID names the agent that a failed start left behind.
 	AgentID string `json:"agent_id,omitempty"`
 }
 
-// Error returns the message, a sentence that a person can act on.
-func (e *Error) Error() string { return e.Message }
+// Error returns a sentence that a person can act on.
+func (e *Error) Error() string {
+	if e.Data.Detail != "" {
+		return e.Message + ": " + e.Data.Detail
+	}
+	return e.Message
+}
 
 // Errorf returns an error with the given code and a formatted message.
 func Errorf(code Code, format string, args ...any) *Error {

@@ -1,0 +1,130 @@
+// Package proctree finds, signals and measures the descendants of a process,
+// without cgroups or root. It is the daemon's own, not a public API.
+//
+// It reads /proc itself because the shim uses it, and the usual libraries for
+// that import net, whose initialisation every shim would pay for.
+package proctree
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Process identifies one process within one boot. A pid alone does not,
+// since the kernel gives it out again.
+type Process struct {
+	PID   int    `json:"pid"`
+	Start uint64 `json:"start"` // in clock ticks since the boot
+}
+
+// Find returns the process that has pid now.
+func Find(pid int) (Process, error) {
+	s, err := readStat(procPath(pid, "stat"))
+	return s.Process, err
+}
+
+// Signal signals p and no other process. It is no error that p has gone.
+func (p Process) Signal(sig unix.Signal) error {
+	fd, err := unix.PidfdOpen(p.PID, 0)
+	if errors.Is(err, unix.ESRCH) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	// The descriptor pins whichever process had the pid; now see if that is p.
+	if now, _ := Find(p.PID); now != p {
+		return nil
+	}
+	if err := unix.PidfdSendSignal(fd, sig, nil, 0); !errors.Is(err, unix.ESRCH) {
+		return err
+	}
+	return nil
+}
+
+// BootID returns the id of this boot, having checked that the kernel offers
+// what this package relies on.
+func BootID() (string, error) {
+	self := os.Getpid()
+	if _, err := os.Stat(procPath(self, "task/"+strconv.Itoa(self)+"/children")); err != nil {
+		return "", fmt.Errorf("the kernel must list children in /proc (CONFIG_PROC_CHILDREN): %w", err)
+	}
+	fd, err := unix.PidfdOpen(self, 0)
+	if err != nil {
+		return "", fmt.Errorf("the kernel must offer pidfd_open (Linux 5.3 or later): %w", err)
+	}
+	unix.Close(fd)
+	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(bytes.TrimSpace(id)), err
+}
+
+func procPath(pid int, name string) string {
+	return "/proc/" + strconv.Itoa(pid) + "/" + name
+}
+
+// stat is what we need of proc_pid_stat(5).
+type stat struct {
+	Process
+	name     string
+	state    byte
+	parent   int
+	threads  uint64
+	ownCPU   uint64 // in clock ticks
+	childCPU uint64 // of the children that it has waited for
+	rssPages uint64
+}
+
+func (s stat) String() string { return fmt.Sprintf("process %d (%q)", s.PID, s.name) }
+
+// dead reports whether nothing of the process runs any more. A zombie with
+// other threads has only lost its first.
+func (s stat) dead() bool { return (s.state == 'Z' || s.state == 'X') && s.threads <= 1 }
+
+func readStat(path string) (stat, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return stat{}, err
+	}
+	// The name may hold spaces and parentheses of its own.
+	text := string(data)
+	open, end := strings.Index(text, " ("), strings.LastIndexByte(text, ')')
+	fields := strings.Fields(text[end+1:])
+	if open < 0 || end < open || len(fields) < 22 {
+		return stat{}, fmt.Errorf("cannot parse %s", path)
+	}
+	field := func(n int) uint64 { // numbered as in the manual page
+		value, _ := strconv.ParseUint(fields[n-3], 10, 64)
+		return value
+	}
+	pid, err := strconv.Atoi(text[:open])
+	return stat{
+		Process:  Process{PID: pid, Start: field(22)},
+		name:     text[open+2 : end],
+		state:    fields[0][0],
+		parent:   int(field(4)),
+		ownCPU:   field(14) + field(15),
+		childCPU: field(16) + field(17),
+		threads:  field(20),
+		rssPages: field(24),
+	}, err
+}
+
+// threadDirs returns the /proc directory of each of the process's threads.
+func (s stat) threadDirs() []string {
+	tasks := procPath(s.PID, "task/")
+	if s.threads == 1 {
+		return []string{tasks + strconv.Itoa(s.PID)}
+	}
+	entries, _ := os.ReadDir(tasks) // it may be gone by now
+	dirs := make([]string, len(entries))
+	for i, entry := range entries {
+		dirs[i] = tasks + entry.Name()
+	}
+	return dirs
+}

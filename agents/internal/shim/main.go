@@ -1,0 +1,105 @@
+package shim
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acpd/acpd/agents/internal/proctree"
+	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/events/logfile"
+)
+
+// retryInterval paces the attempts to write to a full disk.
+const retryInterval = 200 * time.Millisecond
+
+func init() {
+	if len(os.Args) == 0 || os.Args[0] != processName {
+		return
+	}
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		syscall.Exit(1)
+	}
+	syscall.Exit(0)
+}
+
+// run is the life of a shim. Its working directory is the agent's, its standard
+// input is the launch, and listenerFD is its socket.
+func run() error {
+	var launch Launch
+	if err := json.NewDecoder(os.Stdin).Decode(&launch); err != nil {
+		return fmt.Errorf("read the launch: %w", err)
+	}
+	os.Stdin.Close()
+	unix.CloseOnExec(listenerFD)
+	_ = os.WriteFile("/proc/self/comm", []byte(processName), 0) // only for ps
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("become a subreaper: %w", err)
+	}
+	// A shim ends when its agent has. These are caught and not ignored, since
+	// the agent would inherit that.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT)
+	self, err := proctree.Find(os.Getpid())
+	if err != nil {
+		return err
+	}
+
+	board := newBoard(Status{Shim: self, State: wire.StateRunning, Line: launch.LastLine})
+	s := newSupervisor(launch, board, proctree.Tree{Root: self})
+	output, err := begin(launch, s, board)
+	if errors.Is(err, errClaimed) {
+		return err
+	} else if err != nil {
+		board.update(func(st *Status) { st.Exit = &Exit{StartError: err.Error(), At: time.Now().UTC()} })
+	}
+	go serve(board, s.requests) // until the process ends
+	if err == nil {
+		s.supervise()
+		output.drain()
+	}
+	board.retry(func() error {
+		final := board.status()
+		final.Stalled = ""
+		record, err := json.Marshal(message{Version: version, Status: final})
+		if err != nil {
+			return err
+		}
+		return datadir.WriteFile(recordName(launch.Run), record)
+	})
+	return nil
+}
+
+var errClaimed = errors.New("another shim has claimed this run")
+
+// begin claims the run and starts its command.
+func begin(launch Launch, s *supervisor, board *board) (*capture, error) {
+	claim, err := os.OpenFile(recordName(launch.Run), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil, errClaimed
+	} else if err != nil {
+		return nil, err
+	}
+	claim.Close()
+	os.Remove(recordName(launch.Run - 1)) // the daemon stored it before it began this run
+
+	log, err := logfile.OpenWriter(".", launch.LogMaxSize, launch.LastLine)
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the log: %w", err)
+	}
+	startedAt := time.Now().UTC()
+	child, err := startChild(launch)
+	if err != nil {
+		return nil, err
+	}
+	board.update(func(st *Status) { st.Main, st.StartedAt, st.Line = child.Process, startedAt, log.Last() })
+	return startCapture(child, log, board, s.reported), nil
+}

@@ -1,0 +1,101 @@
+package events
+
+import (
+	"encoding/json"
+	"iter"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/events/logfile"
+)
+
+// batchBytes is the size at which a batch is sent even though more is waiting.
+const batchBytes = 128 << 10
+
+// A Batch is encoded events. Each is a JSON object, a [wire.Event] without its
+// subscription.
+type Batch struct {
+	data []byte
+	ends []int
+
+	// The lines of a block differ in little, so what they share is kept.
+	linePrefix []byte
+	lineAgent  string
+	lineTime   int64
+}
+
+// Joined returns the events with commas between them.
+func (b *Batch) Joined() []byte { return b.data }
+
+// All yields the events one by one.
+func (b *Batch) All() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		start := 0
+		for _, end := range b.ends {
+			if !yield(b.data[start:end]) {
+				return
+			}
+			start = end + len(",")
+		}
+	}
+}
+
+func (b *Batch) full() bool { return len(b.data) >= batchBytes }
+
+func (b *Batch) reset() { b.data, b.ends = b.data[:0], b.ends[:0] }
+
+func (b *Batch) begin() []byte {
+	if len(b.data) > 0 {
+		return append(b.data, ',')
+	}
+	return b.data
+}
+
+func (b *Batch) end(data []byte) { b.data, b.ends = data, append(b.ends, len(data)) }
+
+func (b *Batch) addEncoded(event []byte) { b.end(append(b.begin(), event...)) }
+
+func (b *Batch) add(e wire.Event) {
+	data, _ := json.Marshal(e) // plain data
+	b.addEncoded(data)
+}
+
+func gapEvent(agentID string, from, to uint64) wire.Event {
+	return wire.Event{Type: wire.EventGap, AgentID: agentID, Time: time.Now().UTC(), Gap: &wire.Gap{From: from, To: to}}
+}
+
+// addLine encodes a LogLine by hand, since this runs for every line of every
+// follower and encoding/json is ten times slower.
+func (b *Batch) addLine(agentID string, line *logfile.Line, level logfile.Level) {
+	if b.lineAgent != agentID || b.lineTime != line.Time {
+		p := appendString(append(b.linePrefix[:0], `{"type":"LogLine","agent_id":`...), []byte(agentID))
+		p = time.Unix(0, line.Time).UTC().AppendFormat(append(p, `,"time":"`...), time.RFC3339Nano)
+		b.linePrefix, b.lineAgent, b.lineTime = append(p, `","line":`...), agentID, line.Time
+	}
+	data := strconv.AppendUint(append(b.begin(), b.linePrefix...), line.Number, 10)
+	data = append(append(data, `,"stream":"`...), line.Stream.String()...)
+	data = append(append(data, `","level":"`...), level.String()...)
+	data = appendString(append(data, `","message":`...), line.Text)
+	data = strconv.AppendBool(append(data, `,"partial":`...), line.Partial)
+	b.end(append(data, '}'))
+}
+
+// appendString appends text as a JSON string. Bytes that are not UTF-8 become U+FFFD.
+func appendString(data, text []byte) []byte {
+	for _, c := range text {
+		if needsCare[c] {
+			quoted, _ := json.Marshal(string(text)) // a string always encodes
+			return append(data, quoted...)
+		}
+	}
+	return append(append(append(data, '"'), text...), '"')
+}
+
+var needsCare = func() (table [256]bool) {
+	for c := range table {
+		table[c] = c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf
+	}
+	return table
+}()

@@ -1,0 +1,76 @@
+package events
+
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/events/store"
+)
+
+// A Subject is what decides who sees an agent's events.
+type Subject struct {
+	AgentID string            `json:"agent_id"`
+	Owner   string            `json:"owner"`
+	Labels  map[string]string `json:"labels,omitempty"`
+}
+
+// An Event is an event to be stored. The journal sets its Seq, Time and AgentID
+// before it calls the Write of its change.
+type Event struct {
+	wire.Event
+	Subject Subject
+	// Line is the last of the agent's lines that precede a StateChange or Removed.
+	Line uint64
+}
+
+// An envelope is what a subscriber needs to know of an event without decoding
+// it. It is stored, because the event may outlive its agent.
+type envelope struct {
+	Subject
+	Type wire.EventType `json:"type"`
+	Time time.Time      `json:"time"`
+	Line uint64         `json:"line,omitempty"`
+	// Launch marks the StateChange with which a run begins to print.
+	Launch bool `json:"launch,omitempty"`
+}
+
+// An entry is a stored event, encoded once for all subscribers.
+type entry struct {
+	envelope
+	seq  uint64
+	body []byte
+}
+
+// store numbers the event and writes it.
+func (e *Event) store(tx store.Tx, seq uint64, now time.Time) (*entry, error) {
+	e.Seq, e.Time, e.AgentID = seq, now, e.Subject.AgentID
+	en := &entry{seq: seq, envelope: envelope{Subject: e.Subject, Type: e.Type, Time: now, Line: e.Line}}
+	if c := e.StateChange; c != nil && c.OldState != nil {
+		en.Launch = *c.OldState == wire.StateStarting && c.NewState == wire.StateRunning
+	}
+	head, err := json.Marshal(en.envelope)
+	if err != nil {
+		return nil, err
+	}
+	if en.body, err = json.Marshal(e.Event); err != nil {
+		return nil, err
+	}
+	switch e.Type {
+	case wire.EventStateChange:
+		err = tx.Put(store.Marks, []byte(e.AgentID), e.mark())
+	case wire.EventRemoved:
+		err = tx.Delete(store.Marks, []byte(e.AgentID))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return en, tx.PutRaw(store.Events, store.Key(seq), append(append(head, '\n'), en.body...))
+}
+
+func decodeEntry(key, value []byte) (*entry, error) {
+	head, body, _ := bytes.Cut(value, []byte{'\n'})
+	en := &entry{seq: store.Number(key), body: bytes.Clone(body)}
+	return en, store.Decode(store.Events, key, head, &en.envelope)
+}

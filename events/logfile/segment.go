@@ -1,0 +1,132 @@
+package logfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+)
+
+// A window holds any block whole, wherever in the window before it began.
+const windowSize = 128 << 10
+
+var windows = sync.Pool{New: func() any { return new([windowSize]byte) }}
+
+// A position is the start of a block.
+type position struct {
+	offset int64
+	line   uint64
+}
+
+// A segment walks the blocks of one file through a window on it.
+type segment struct {
+	file   *os.File
+	window *[windowSize]byte
+	start  int64 // the offset of the window
+	filled int
+	err    error // the first read error; damage is not one
+
+	position       // of the block that next returns
+	before   int64 // the time of the line before the segment
+}
+
+// openSegment opens a segment at its first block. A header that is damaged or
+// not yet written is no error, since each block vouches for itself.
+func openSegment(dir string, first uint64) (*segment, error) {
+	file, err := os.Open(segmentPath(dir, first))
+	if err != nil {
+		return nil, err
+	}
+	s := &segment{file: file, position: position{offset: segmentHeaderSize, line: first}}
+	var header [segmentHeaderSize]byte
+	_, err = file.ReadAt(header[:], 0)
+	known := bytes.HasPrefix(header[:], []byte(magic))
+	switch {
+	case known && header[len(magic)] > version:
+		err = fmt.Errorf("%s has format %d: %w", file.Name(), header[len(magic)], ErrNewer)
+	case errors.Is(err, io.EOF):
+		err = nil
+	case known:
+		s.before = int64(binary.LittleEndian.Uint64(header[len(magic)+1:]))
+	}
+	if err != nil {
+		file.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *segment) close() {
+	s.file.Close()
+	if s.window != nil {
+		windows.Put(s.window)
+	}
+}
+
+// peek returns the n bytes at the current block, or nil if the file ends first.
+func (s *segment) peek(n int) []byte {
+	if s.offset < s.start || s.offset+int64(n) > s.start+int64(s.filled) {
+		if s.window == nil {
+			s.window = windows.Get().(*[windowSize]byte)
+		}
+		filled, err := s.file.ReadAt(s.window[:], s.offset)
+		if err != nil && !errors.Is(err, io.EOF) {
+			s.err = err
+		}
+		s.start, s.filled = s.offset, filled
+		if filled < n {
+			return nil
+		}
+	}
+	return s.window[s.offset-s.start:][:n]
+}
+
+// header returns the current block's header, unless the blocks end here.
+func (s *segment) header() (blockHeader, bool) {
+	raw := s.peek(blockHeaderSize)
+	if raw == nil {
+		return blockHeader{}, false
+	}
+	h, ok := parseBlockHeader(raw)
+	return h, ok && h.first == s.line
+}
+
+// text returns the current block's text, or nil if it is torn or damaged.
+func (s *segment) text(h blockHeader) []byte {
+	raw := s.peek(blockHeaderSize + h.length)
+	if raw == nil || checksum(raw[:blockHeaderSize], raw[blockHeaderSize:]) != h.crc {
+		return nil
+	}
+	return raw[blockHeaderSize:]
+}
+
+func (s *segment) skip(h blockHeader) {
+	s.offset += int64(blockHeaderSize + h.length)
+	s.line += h.lines
+}
+
+// A tail is the end of the last sound block of a segment.
+type tail struct {
+	position
+	time int64
+}
+
+func findTail(dir string, first uint64) (tail, error) {
+	s, err := openSegment(dir, first)
+	if err != nil {
+		return tail{}, err
+	}
+	defer s.close()
+	end := tail{s.position, s.before}
+	for h, ok := s.header(); ok; h, ok = s.header() {
+		sound := s.text(h) != nil
+		s.skip(h)
+		if sound {
+			end = tail{s.position, h.time}
+		}
+	}
+	return end, s.err
+}

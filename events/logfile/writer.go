@@ -1,0 +1,175 @@
+package logfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/acpd/acpd/config/datadir"
+)
+
+const (
+	// maxSegmentSize bounds the blocks that a seek walks over.
+	maxSegmentSize = 4 << 20
+	// A log is dropped in about this many steps.
+	segmentsPerLog = 8
+)
+
+// A Writer appends to a log. It is not safe for concurrent use.
+type Writer struct {
+	dir     string
+	maxSize int64
+
+	segments []segmentInfo
+	size     int64    // of all segments
+	file     *os.File // the last segment; nil when the next block begins a new one
+	last     uint64
+	lastTime int64
+	header   []byte
+}
+
+type segmentInfo struct {
+	first    uint64
+	size     int64
+	unsynced bool
+}
+
+// OpenWriter opens the log in dir, which is kept within maxSize bytes by
+// dropping its oldest segments. Line numbers go on after the last one stored,
+// or after floor if that is higher: a number that was served is never reused.
+func OpenWriter(dir string, maxSize int64, floor uint64) (*Writer, error) {
+	firsts, err := listSegments(dir)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer{dir: dir, maxSize: maxSize, last: floor}
+	for _, first := range firsts {
+		info, err := os.Stat(segmentPath(dir, first))
+		if err != nil {
+			return nil, err
+		}
+		w.segments = append(w.segments, segmentInfo{first: first, size: info.Size()})
+		w.size += info.Size()
+	}
+	if len(firsts) == 0 {
+		return w, nil
+	}
+	newest := w.segments[len(firsts)-1]
+	end, err := findTail(dir, newest.first)
+	if err != nil {
+		return nil, err
+	}
+	w.last, w.lastTime = max(floor, end.line-1), end.time
+	if end.offset == newest.size && end.line-1 == w.last {
+		w.file, err = os.OpenFile(segmentPath(dir, newest.first), os.O_WRONLY, 0)
+	}
+	return w, err
+}
+
+// Last returns the number of the last line written.
+func (w *Writer) Last() uint64 { return w.last }
+
+// Append stores a chunk. After an error, such as a full disk, the log is as it
+// was to any reader, and the same chunk must be appended again.
+func (w *Writer) Append(stream Stream, c Chunk, now time.Time) error {
+	size := int64(blockHeaderSize + len(c.Text))
+	if err := w.makeRoom(size); err != nil {
+		return err
+	}
+	current := &w.segments[len(w.segments)-1]
+	w.header = w.header[:0]
+	if current.size == 0 {
+		w.header = append(append(w.header, magic...), version)
+		w.header = binary.LittleEndian.AppendUint64(w.header, uint64(w.lastTime))
+		size += segmentHeaderSize
+	}
+	h := blockHeader{
+		first:  w.last + 1,
+		time:   max(now.UnixNano(), w.lastTime),
+		lines:  uint64(bytes.Count(c.Text, []byte{'\n'})),
+		stream: stream,
+		level:  c.Continues,
+	}
+	if c.Partial() {
+		h.lines++
+	}
+	w.header = h.appendTo(w.header, c.Text)
+	n, err := unix.Pwritev(int(w.file.Fd()), [][]byte{w.header, c.Text}, current.size)
+	if err == nil && int64(n) < size {
+		err = unix.ENOSPC
+	}
+	if err != nil {
+		return &fs.PathError{Op: "write", Path: w.file.Name(), Err: err}
+	}
+	current.size, current.unsynced = current.size+size, true
+	w.size += size
+	w.last, w.lastTime = w.last+h.lines, h.time
+	return nil
+}
+
+// makeRoom leaves an open segment that can take size bytes within both limits.
+func (w *Writer) makeRoom(size int64) error {
+	if w.file != nil {
+		if used := w.segments[len(w.segments)-1].size; used > 0 && used+size > min(w.maxSize/segmentsPerLog, maxSegmentSize) {
+			// Begin the write-back now, so that Sync has little left to wait for.
+			_ = unix.SyncFileRange(int(w.file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
+			w.file.Close()
+			w.file = nil
+		}
+	}
+	if w.file == nil {
+		file, err := os.OpenFile(segmentPath(w.dir, w.last+1), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+		if err != nil {
+			return err
+		}
+		if n := len(w.segments); n > 0 && w.segments[n-1].first == w.last+1 {
+			w.size -= w.segments[n-1].size // it was torn in its first block
+			w.segments = w.segments[:n-1]
+		}
+		w.file, w.segments = file, append(w.segments, segmentInfo{first: w.last + 1})
+	}
+	for len(w.segments) > 1 && w.size+size+segmentHeaderSize > w.maxSize {
+		if err := w.dropOldest(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) dropOldest() error {
+	oldest := w.segments[0]
+	if err := os.Remove(segmentPath(w.dir, oldest.first)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	w.size -= oldest.size
+	w.segments = w.segments[1:]
+	return nil
+}
+
+// Sync flushes the content of every segment that this writer changed. Their
+// names are durable once the caller has flushed the directory.
+func (w *Writer) Sync() error {
+	for i, s := range w.segments {
+		if !s.unsynced {
+			continue
+		}
+		if err := datadir.Sync(segmentPath(w.dir, s.first)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		w.segments[i].unsynced = false
+	}
+	return nil
+}
+
+// Close releases the writer without flushing.
+func (w *Writer) Close() error {
+	if w.file == nil {
+		return nil
+	}
+	return w.file.Close()
+}

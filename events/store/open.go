@@ -1,0 +1,154 @@
+// Package store is the bbolt database: its version, its buckets, and the checks
+// that keep a damaged or newer file untouched. It is the daemon's own, not a
+// public API.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	"golang.org/x/sys/unix"
+
+	"github.com/acpd/acpd/config/datadir"
+)
+
+const (
+	version    = 1
+	versionKey = "version"
+
+	// A mapping that must grow waits for every reader. This much address space,
+	// which is not memory, puts that off.
+	initialMapSize = 1 << 30
+	// A daemon that was just killed may still hold the lock.
+	lockTimeout = 2 * time.Second
+	// With less room than this the disk counts as full, although bbolt might
+	// still find free pages in its file. Callers get one answer, not a lottery.
+	minFreeBytes = 256 << 10
+)
+
+// A DB is an open database.
+type DB struct{ bolt *bolt.DB }
+
+// Open opens the database at path, creating it if there is none.
+func Open(path string) (*DB, error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = create(path); err != nil {
+			return nil, fmt.Errorf("cannot create the database %s: %w", path, err)
+		}
+	} else if err != nil {
+		return nil, err
+	} else if err := verify(path, info.Size()); err != nil {
+		return nil, fmt.Errorf("cannot use the database %s, which is left untouched: %w", path, err)
+	}
+	var db *bolt.DB
+	err = guard(func() (err error) {
+		db, err = bolt.Open(path, 0o600, &bolt.Options{
+			Timeout: lockTimeout, InitialMmapSize: initialMapSize, FreelistType: bolt.FreelistMapType,
+		})
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the database %s: %w", path, err)
+	}
+	db.AllocSize = 1 << 20 // or the large mapping would grow the file by 16 MiB at a time
+	return &DB{bolt: db}, nil
+}
+
+// create makes the file under another name, so that an empty or unversioned
+// file at path is always damage and never a first start that was interrupted.
+func create(path string) error {
+	temp := path + ".tmp"
+	if err := os.Remove(temp); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	db, err := bolt.Open(temp, 0o600, &bolt.Options{Timeout: lockTimeout})
+	if err != nil {
+		return err
+	}
+	err = db.Update(func(tx *bolt.Tx) error { return Tx{tx}.Put(meta, []byte(versionKey), version) })
+	if err := errors.Join(err, db.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, path); err != nil {
+		return err
+	}
+	return datadir.Sync(filepath.Dir(path))
+}
+
+func verify(path string, size int64) error {
+	const remedy = "restore it from a backup, or move the data directory aside to start afresh"
+	if size == 0 {
+		return errors.New("it is empty, so it was truncated; " + remedy)
+	}
+	var found int
+	err := guard(func() error {
+		db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: lockTimeout})
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		return db.View(func(tx *bolt.Tx) error {
+			if tx.Size() > size {
+				return fmt.Errorf("it has %d of its %d bytes", size, tx.Size())
+			}
+			_, err := Tx{tx}.Get(meta, []byte(versionKey), &found)
+			return err
+		})
+	})
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return err
+	case err != nil:
+		return fmt.Errorf("it is truncated or damaged (%w); %s", err, remedy)
+	case found > version:
+		return fmt.Errorf("a newer release of acpd wrote it (format %d; this one reads up to %d): upgrade acpd", found, version)
+	case found == 0:
+		return errors.New("it is not an acpd database")
+	}
+	return nil
+}
+
+// guard turns the panic or fault that a damaged page causes into an error.
+func guard(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("damaged page: %v", cause)
+		}
+	}()
+	return use()
+}
+
+// View runs read on a snapshot. It must be brief, and never wait on a client:
+// pages cannot be reused while it runs.
+func (db *DB) View(read func(Tx) error) error {
+	return guard(func() error { return db.bolt.View(func(tx *bolt.Tx) error { return read(Tx{tx}) }) })
+}
+
+// Update runs write in a transaction, which is on disk when it returns nil.
+// Only the journal calls it.
+func (db *DB) Update(write func(Tx) error) error {
+	return guard(func() error { return db.bolt.Update(func(tx *bolt.Tx) error { return write(Tx{tx}) }) })
+}
+
+// CheckRoom returns an error while the disk is full.
+func (db *DB) CheckRoom() error {
+	var disk unix.Statfs_t
+	if err := unix.Statfs(db.bolt.Path(), &disk); err != nil {
+		return fmt.Errorf("the database cannot be found: %w", err)
+	}
+	if disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < minFreeBytes {
+		return errors.New("the disk is full")
+	}
+	return nil
+}
+
+// Close closes the database once its transactions have ended.
+func (db *DB) Close() error { return db.bolt.Close() }

@@ -1,0 +1,214 @@
+package events
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/events/logfile"
+)
+
+// A Filter selects events. Each field that is set must match.
+type Filter struct {
+	AgentID string
+	Owner   string
+	Labels  map[string]string
+	Types   []wire.EventType
+}
+
+func (f Filter) matches(s Subject) bool {
+	return (f.AgentID == "" || f.AgentID == s.AgentID) && (f.Owner == "" || f.Owner == s.Owner) && HasLabels(s.Labels, f.Labels)
+}
+
+func (f Filter) wants(t wire.EventType) bool { return len(f.Types) == 0 || slices.Contains(f.Types, t) }
+
+// HasLabels reports whether labels includes all of want.
+func HasLabels(labels, want map[string]string) bool {
+	for key, value := range want {
+		if have, ok := labels[key]; !ok || have != value {
+			return false
+		}
+	}
+	return true
+}
+
+// A Cursor is where a subscription starts; see [wire.SubscribeParams]. The zero
+// Cursor is the present.
+type Cursor struct {
+	Seq   *uint64
+	Lines map[string]uint64
+	Since *time.Time
+}
+
+// A Sink sends a batch to a subscriber, for as long as that takes. It must not keep the batch.
+type Sink func(*Batch) error
+
+// A Subscription is one reader's position. It must be closed.
+type Subscription struct {
+	journal *Journal
+	filter  Filter
+	start   wire.Subscription
+	deliver func(context.Context) error
+
+	awake  chan struct{}
+	mu     sync.Mutex
+	unread map[*Feed]struct{}
+
+	// The rest belongs to Run.
+	out   outbox
+	seq   uint64
+	lines map[string]*logfile.Cursor
+}
+
+func (j *Journal) newSubscription(filter Filter) *Subscription {
+	return &Subscription{
+		journal: j, filter: filter, awake: make(chan struct{}, 1),
+		unread: map[*Feed]struct{}{}, lines: map[string]*logfile.Cursor{},
+	}
+}
+
+// Subscribe fixes the position of a new subscription. Nothing after that
+// position is missed, however late Run is called.
+func (j *Journal) Subscribe(filter Filter, from Cursor) (*Subscription, error) {
+	s := j.newSubscription(filter)
+	s.deliver = s.merge
+	for id, line := range from.Lines {
+		s.lines[id] = logfile.NewCursor(j.LogDir(id), line)
+	}
+	feeds := s.register(from)
+	err := s.checkCursor(from, feeds)
+	if err == nil && from.Seq != nil {
+		err = s.rewind(*from.Seq)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	if from.Since != nil {
+		s.start.Since = from.Since.UTC()
+	}
+	return s, nil
+}
+
+// register places the subscription at the present, and returns the feeds that it covers.
+func (s *Subscription) register(from Cursor) (feeds []*Feed) {
+	j := s.journal
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.subscribers[s] = struct{}{}
+	s.seq = j.seq
+	s.start = wire.Subscription{Seq: j.seq, Since: time.Now().UTC(), AgentID: s.filter.AgentID}
+	if !s.filter.wants(wire.EventLogLine) {
+		return nil
+	}
+	s.registerForLines()
+	candidates := j.feeds
+	if id := s.filter.AgentID; id != "" {
+		candidates = map[string]*Feed{id: j.feeds[id]}
+	}
+	for id, f := range candidates {
+		if f == nil || !s.filter.matches(f.mark.Subject) {
+			continue
+		}
+		feeds = append(feeds, f)
+		if from.Seq != nil || from.Since != nil || s.lines[id] != nil {
+			s.unread[f] = struct{}{}
+		} else if !f.mark.State.Final() {
+			s.lines[id] = logfile.NewCursor(j.LogDir(id), f.released())
+		}
+	}
+	return feeds
+}
+
+// registerForLines needs the journal's lock.
+func (s *Subscription) registerForLines() {
+	readers := s.journal.lineReaders
+	if readers[s.filter.AgentID] == nil {
+		readers[s.filter.AgentID] = map[*Subscription]struct{}{}
+	}
+	readers[s.filter.AgentID][s] = struct{}{}
+}
+
+func (s *Subscription) checkCursor(from Cursor, feeds []*Feed) error {
+	const remedy = "it comes from another daemon, or from before a restore; list again and subscribe from there"
+	if from.Seq != nil && *from.Seq > s.seq {
+		return wire.Errorf(wire.CodeConflict, "after_seq %d is past the last event, %d: %s", *from.Seq, s.seq, remedy)
+	}
+	for _, f := range feeds {
+		if line := from.Lines[f.id]; line > f.Head() {
+			// The log is ahead of the feed if the agent's shim has yet to answer.
+			if last, _ := logfile.LastLine(s.journal.LogDir(f.id)); line > last {
+				return wire.Errorf(wire.CodeConflict, "line %d of agent %s is past its last, %d: %s", line, f.id, f.Head(), remedy)
+			}
+		}
+	}
+	return nil
+}
+
+// rewind moves the subscription back to just after the event seq.
+func (s *Subscription) rewind(seq uint64) error {
+	s.seq, s.start.Seq, s.start.Since = seq, seq, time.Unix(0, 0).UTC()
+	if seq == 0 {
+		return nil
+	}
+	entries, err := s.journal.read(seq - 1)
+	if len(entries) == 0 || entries[0].seq != seq {
+		return err // it has been dropped, so send every line that is left
+	}
+	at := entries[0]
+	s.start.Since = at.Time
+	if at.Launch && s.lines[at.AgentID] == nil {
+		// A run may print before the event that announces it is stored.
+		s.lines[at.AgentID] = logfile.NewCursor(s.journal.LogDir(at.AgentID), at.Line)
+	}
+	return nil
+}
+
+// Start describes where the subscription starts.
+func (s *Subscription) Start() wire.Subscription { return s.start }
+
+// Run sends events to sink until ctx ends, something fails, or a follow is complete.
+func (s *Subscription) Run(ctx context.Context, sink Sink) error {
+	s.out = outbox{sink: sink}
+	return s.deliver(ctx)
+}
+
+// Close releases the subscription.
+func (s *Subscription) Close() {
+	j := s.journal
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	delete(j.subscribers, s)
+	if delete(j.lineReaders[s.filter.AgentID], s); len(j.lineReaders[s.filter.AgentID]) == 0 {
+		delete(j.lineReaders, s.filter.AgentID)
+	}
+}
+
+func (s *Subscription) wake() {
+	select {
+	case s.awake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Subscription) markUnread(f *Feed) {
+	s.mu.Lock()
+	s.unread[f] = struct{}{}
+	s.mu.Unlock()
+	s.wake()
+}
+
+// sleep sends what has been gathered, and waits for something to happen.
+func (s *Subscription) sleep(ctx context.Context) error {
+	if err := s.out.flush(); err != nil {
+		return err
+	}
+	select {
+	case <-s.awake:
+		return ctx.Err()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
