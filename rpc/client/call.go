@@ -110,14 +110,16 @@ func (c *Client) do(ctx context.Context, call call) (json.RawMessage, error) {
 	return nil, context.Cause(ctx)
 }
 
-// closesSoon tells the two kinds of "unavailable" apart. A daemon that is
-// shutting down goes on to close the connection, and its successor can take the
-// call. One with a full disk stays, and the caller should hear of it.
+// shutdownGrace tells the two kinds of "unavailable" apart. A daemon that is
+// shutting down closes the connection within it, and its successor can take the
+// call. One with a full or failing disk stays, and the caller should hear of it.
+const shutdownGrace = time.Second
+
 func closesSoon(ctx context.Context, conn *conn) bool {
 	select {
 	case <-conn.broken.Done():
 		return true
-	case <-time.After(time.Second):
+	case <-time.After(shutdownGrace):
 	case <-ctx.Done():
 	}
 	return false

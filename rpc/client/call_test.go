@@ -248,8 +248,8 @@ func TestStartRefusesWhatCannotArriveUnchanged(t *testing.T) {
 }
 
 func TestCloseEndsEverythingInProgress(t *testing.T) {
-	outages := make(chan error, 2)
-	f, c := connect(t, client.Options{OnOutage: func(err error) { outages <- err }})
+	outages := make(chan struct{}, 2)
+	f, c := connect(t, client.Options{OnOutage: func(error) { outages <- struct{}{} }})
 	stream, _ := subscribe(t, f, c, wire.SubscribeParams{}, wire.Subscription{})
 	reading := async(t, func() (wire.Event, error) { return stream.Next(t.Context()) })
 	redialling := async(t, func() (wire.Identity, error) { return c.WhoAmI(t.Context()) })

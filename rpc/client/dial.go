@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	handshakeTimeout = 15 * time.Second
+	// handshakeTimeout allows for a daemon that is still taking over its agents.
+	handshakeTimeout = 30 * time.Second
 	// maxReply is far above any page that the daemon sends. It only keeps a
 	// broken peer from taking all memory.
 	maxReply = 1 << 30
@@ -129,6 +130,7 @@ func (d *dialer) dial(ctx context.Context) (*websocket.Conn, error) {
 	}
 	attempt, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
+	//nolint:bodyclose // Dial does that, and leaves a copy of the body
 	socket, resp, err := websocket.Dial(attempt, d.url, &websocket.DialOptions{
 		HTTPClient: d.http,
 		HTTPHeader: http.Header{"Authorization": {"Bearer " + token}},

@@ -211,7 +211,8 @@ func (s *Stream) connect(ctx context.Context) (err error) {
 			return err
 		}
 		err = s.subscribe(ctx)
-		if !errors.Is(err, errBroken) && wire.CodeOf(err) != wire.CodeUnavailable {
+		gone := errors.Is(err, errBroken) || wire.CodeOf(err) == wire.CodeUnavailable && s.closesSoon(ctx)
+		if !gone {
 			return err
 		}
 		s.disconnect()
@@ -219,6 +220,13 @@ func (s *Stream) connect(ctx context.Context) (err error) {
 			return err
 		}
 	}
+}
+
+func (s *Stream) closesSoon(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, shutdownGrace)
+	defer cancel()
+	_, err := s.readFrame(ctx)
+	return err != nil && ctx.Err() == nil
 }
 
 // subscribe makes the connection's only call. The daemon sends the reply ahead

@@ -71,8 +71,8 @@ func TestSubscriptionResumesAtItsCursor(t *testing.T) {
 		cursor string
 	}{
 		{nil, `"after_seq":7,"after_lines":{"B":2}`},
-		{[]wire.Event{line("A", 1), line("A", 2)}, `"after_seq":7,"after_lines":{"A":2,"B":2}`},
-		{[]wire.Event{gap("A", 3, 90), gap("", 8, 20)}, `"after_seq":20,"after_lines":{"A":90,"B":2}`},
+		{[]wire.Event{line("A", 1), line("B", 3)}, `"after_seq":7,"after_lines":{"A":1,"B":3}`},
+		{[]wire.Event{gap("A", 2, 90), gap("", 8, 20)}, `"after_seq":20,"after_lines":{"A":90,"B":3}`},
 		{[]wire.Event{{Type: wire.EventRemoved, AgentID: "B", Seq: 21}}, `"after_seq":21,"after_lines":{"A":90}`},
 	} {
 		deliver(t, req, stream, step.events...)
@@ -91,7 +91,7 @@ func TestFollowResumesAfterItsLastLine(t *testing.T) {
 		return c.Follow(t.Context(), wire.LogsParams{AgentID: "name", Tail: new(5), Since: &epoch, Level: wire.LevelWarn})
 	})
 	at := func(after uint64) wire.Subscription { return wire.Subscription{AgentID: "A", After: &after} }
-	f.expect("logs", "").fail(wire.CodeUnavailable)
+	f.expect("logs", "").fail(wire.CodeUnavailable).crash() // as in a shutdown
 	f.expect("logs", "").reply(at(10)).crash()
 	stream, err := opening()
 	if err != nil {
@@ -134,6 +134,10 @@ func TestStreamEndsWhenItCannotResume(t *testing.T) {
 		wire.CodeUnauthenticated: func(f *fake, req request) {
 			f.refuse(http.StatusUnauthorized, wire.CodeUnauthenticated)
 			req.crash()
+		},
+		wire.CodeUnavailable: func(f *fake, req request) {
+			req.crash()
+			f.expect("subscribe", "").fail(wire.CodeUnavailable)
 		},
 		wire.CodeConflict: func(f *fake, req request) {
 			req.crash()
