@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc/client"
+)
+
+func (a *app) audit() *cobra.Command {
+	var p wire.AuditListParams
+	limit := 100
+	cmd := &cobra.Command{
+		Use:   "audit",
+		Short: "List who changed what and who was refused, newest first",
+		Example: `  acpd audit --agent crawl
+  acpd audit --caller ci --limit all --json`,
+		Args:              takes(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&p.Caller, "caller", "", "only calls by this `PRINCIPAL`")
+	flags.StringVar(&p.AgentID, "agent", "", "only calls about this `AGENT`")
+	flags.StringVar(&p.RunID, "run", "", "only calls about the run with this `ID`")
+	parsedFlag(flags, &limit, "limit", "list the newest `N` records, or all (default 100)", func(arg string) (int, error) {
+		n, _ := parseCount[int](arg)
+		if n == 0 && arg != "all" {
+			return 0, errors.New(`write a number of records, 1 or more, or "all"`)
+		}
+		return n, nil
+	})
+	completeFlag(cmd, "caller", a.completeTokens)
+	completeFlag(cmd, "agent", a.completeAgents(anyState))
+
+	return a.connected(cmd, briefly, func(ctx context.Context, c *client.Client, _ []string) error {
+		records, info, err := collect(limit, func(page wire.Page) ([]wire.AuditRecord, wire.PageInfo, error) {
+			p.Page = page
+			list, err := c.ListAudit(ctx, p)
+			return list.Records, list.PageInfo, err
+		})
+		if err != nil {
+			return err
+		}
+		if info.NextCursor != "" && !flags.Changed("limit") {
+			defer a.note("these are the newest %d records; --limit all lists the rest", len(records))
+		}
+		if a.json {
+			return a.printJSON(wire.AuditList{Records: records, PageInfo: info})
+		}
+		t := table{{"TIME", "CALLER", "METHOD", "TARGET", "OUTCOME"}}
+		for _, r := range records {
+			if r.Count > 1 {
+				r.Outcome += fmt.Sprintf(" (%d times)", r.Count)
+			}
+			t.add(formatTime(&r.Time), r.Caller, r.Method, cmp.Or(text(r.AgentID), r.Subject), r.Outcome)
+		}
+		return t.print(a.Stdout)
+	})
+}

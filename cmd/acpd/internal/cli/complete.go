@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc/client"
+)
+
+// completionTimeout keeps a slow daemon from freezing the shell.
+const completionTimeout = 2 * time.Second
+
+func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
+	if err := cmd.RegisterFlagCompletionFunc(name, complete); err != nil {
+		panic(err) // the flag is not declared
+	}
+}
+
+func fixed[T ~string](choices []T) cobra.CompletionFunc {
+	return cobra.FixedCompletions(names(choices), cobra.ShellCompDirectiveNoFileComp)
+}
+
+// firstArg is for a command that takes one such argument.
+func firstArg(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return complete(cmd, args, prefix)
+	}
+}
+
+// lookup asks the daemon for the words that an argument may be.
+type lookup func(context.Context, *client.Client) ([]string, error)
+
+// fromDaemon offers the words that fit. When anything fails it offers none,
+// since a shell has nowhere to show an error.
+func (a *app) fromDaemon(cmd *cobra.Command, given []string, prefix string, find lookup) ([]string, cobra.ShellCompDirective) {
+	const directive = cobra.ShellCompDirectiveNoFileComp
+	opts, err := a.target.options()
+	if err != nil {
+		return nil, directive
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+	defer cancel()
+	c, err := client.Dial(ctx, opts)
+	if err != nil {
+		return nil, directive
+	}
+	defer c.Close()
+	words, err := find(ctx, c)
+	if err != nil {
+		return nil, directive
+	}
+	// Some shells expand what they are offered, so only plain words are.
+	return slices.DeleteFunc(distinct(words), func(word string) bool {
+		return !strings.HasPrefix(word, prefix) || slices.Contains(given, word) || shellQuote(word) != word
+	}), directive
+}
+
+func anyState(wire.State) bool { return true }
+
+// completeAgents offers the agents whose state suits the command: by name, and
+// by id once the word starts like one.
+func (a *app) completeAgents(suits func(wire.State) bool) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+		return a.fromDaemon(cmd, args, prefix, func(ctx context.Context, c *client.Client) (words []string, _ error) {
+			me, err := c.WhoAmI(ctx)
+			if err != nil {
+				return nil, err
+			}
+			list, err := listAgents(ctx, c, wire.ListParams{})
+			for _, s := range list.Agents {
+				switch {
+				case !suits(s.State):
+				case prefix != "" && strings.HasPrefix(s.AgentID, prefix):
+					words = append(words, s.AgentID)
+				case s.Owner == me.Name:
+					words = append(words, s.Name)
+				default:
+					words = append(words, s.Owner+"/"+s.Name)
+				}
+			}
+			return words, err
+		})
+	}
+}
+
+func (a *app) completeProfiles(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) (words []string, _ error) {
+		list, err := c.ListProfiles(ctx, wire.Page{})
+		for _, profile := range list.Profiles {
+			words = append(words, profile.Name)
+		}
+		return words, err
+	})
+}
+
+func (a *app) completeTokens(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) (words []string, _ error) {
+		list, err := listTokens(ctx, c)
+		for _, token := range list.Tokens {
+			words = append(words, token.Name)
+		}
+		return words, err
+	})
+}
+
+func (a *app) completeMethods(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) (words []string, _ error) {
+		var document struct {
+			Methods []struct {
+				Name string `json:"name"`
+			} `json:"methods"`
+		}
+		err := c.Call(ctx, "rpc.discover", nil, &document)
+		for _, method := range document.Methods {
+			words = append(words, method.Name)
+		}
+		return words, err
+	})
+}

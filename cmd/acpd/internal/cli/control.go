@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc/client"
+)
+
+func (a *app) stop() *cobra.Command {
+	var timeout *wire.Duration
+	cmd := &cobra.Command{
+		Use:   "stop AGENT...",
+		Short: "Stop agents",
+		Long: `Send SIGTERM to all of an agent's processes, then SIGKILL to those that outlast
+the timeout, and return once they are gone.`,
+		Example: `  acpd stop crawl
+  acpd stop --timeout 0s $(acpd ls -q --label batch=7)`,
+		ValidArgsFunction: a.completeAgents(func(s wire.State) bool { return !s.Final() }),
+	}
+	parsedFlag(cmd.Flags(), &timeout, "timeout", "allow `DURATION` before SIGKILL, in place of the agent's stop timeout", optional(parseDuration))
+	return a.control(cmd, func(c *client.Client, ctx context.Context, agent string) (wire.Status, error) {
+		return c.Stop(ctx, wire.StopParams{AgentID: agent, Timeout: timeout})
+	})
+}
+
+func (a *app) pause() *cobra.Command {
+	return a.control(&cobra.Command{
+		Use:               "pause AGENT...",
+		Short:             "Freeze agents, with all their processes",
+		Example:           `  acpd pause crawl index`,
+		ValidArgsFunction: a.completeAgents(func(s wire.State) bool { return s == wire.StateRunning }),
+	}, (*client.Client).Pause)
+}
+
+func (a *app) resume() *cobra.Command {
+	var limits wire.Limits
+	cmd := &cobra.Command{
+		Use:   "resume AGENT...",
+		Short: "Let paused agents go on",
+		Long:  `Let paused agents go on. One that a budget paused needs that budget raised.`,
+		Example: `  acpd resume crawl
+  acpd resume --max-tokens 100000 crawl`,
+		ValidArgsFunction: a.completeAgents(func(s wire.State) bool { return s == wire.StatePaused }),
+	}
+	limitFlags(cmd.Flags(), &limits)
+	return a.control(cmd, func(c *client.Client, ctx context.Context, agent string) (wire.Status, error) {
+		return c.Resume(ctx, wire.ResumeParams{AgentID: agent, Limits: limits})
+	})
+}
+
+func (a *app) restart() *cobra.Command {
+	return a.control(&cobra.Command{
+		Use:               "restart AGENT...",
+		Short:             "Start agents again",
+		Long:              `Stop agents if they run, and start them again. Each keeps its id and its log.`,
+		Example:           `  acpd restart indexer`,
+		ValidArgsFunction: a.completeAgents(anyState),
+	}, (*client.Client).Restart)
+}
+
+// removal is what rm prints for each agent with --json.
+type removal struct {
+	Removed string `json:"removed"`
+}
+
+func (a *app) rm() *cobra.Command {
+	return a.connected(&cobra.Command{
+		Use:     "rm AGENT...",
+		Aliases: []string{"remove"},
+		Short:   "Delete finished agents and their logs",
+		Example: `  acpd rm crawl
+  acpd rm $(acpd ls -q --state completed)`,
+		Args:              takes(1, -1),
+		ValidArgsFunction: a.completeAgents(wire.State.Final),
+	}, briefly, func(ctx context.Context, c *client.Client, agents []string) error {
+		removed, failed := forEach(a, agents, func(agent string) (removal, error) {
+			return removal{agent}, c.Remove(ctx, agent)
+		})
+		for _, r := range removed {
+			if err := a.printResult(r, "removed "+r.Removed); err != nil {
+				return err
+			}
+		}
+		return failed
+	})
+}
+
+// printResult prints v with --json, and otherwise a line for people.
+func (a *app) printResult(v any, line string) error {
+	if a.json {
+		return a.printJSON(v)
+	}
+	_, err := fmt.Fprintln(a.Stdout, escape(line))
+	return err
+}
+
+// agentMethod has the shape of a method expression such as (*client.Client).Pause.
+type agentMethod func(c *client.Client, ctx context.Context, agent string) (wire.Status, error)
+
+// control makes cmd call method on each agent that it is given.
+func (a *app) control(cmd *cobra.Command, method agentMethod) *cobra.Command {
+	cmd.Args = takes(1, -1)
+	return a.connected(cmd, briefly, func(ctx context.Context, c *client.Client, agents []string) error {
+		statuses, failed := forEach(a, agents, func(agent string) (wire.Status, error) { return method(c, ctx, agent) })
+		if err := a.printOutcomes(statuses); err != nil {
+			return err
+		}
+		return failed
+	})
+}
+
+// forEach calls f on all the agents at once, so that stopping ten takes one
+// timeout and not ten. It reports each failure, and returns the other results
+// in order.
+func forEach[T any](a *app, agents []string, f func(agent string) (T, error)) (done []T, failed error) {
+	const width = 1024 // well within the daemon's limit on calls in flight
+
+	agents = distinct(agents)
+	results, errs := make([]T, len(agents)), make([]error, len(agents))
+	slots := make(chan struct{}, width)
+	var calls sync.WaitGroup
+	for i, agent := range agents {
+		slots <- struct{}{}
+		calls.Go(func() {
+			results[i], errs[i] = f(agent)
+			<-slots
+		})
+	}
+	calls.Wait()
+
+	for i, err := range errs {
+		switch {
+		case err == nil:
+			done = append(done, results[i])
+		case len(agents) == 1:
+			failed = err
+		default:
+			a.note("%s: %v", agents[i], err)
+			failed = exitCode(exitFailure)
+		}
+	}
+	return done, failed
+}
+
+// distinct drops repeats, and keeps the order.
+func distinct(words []string) []string {
+	seen := make(map[string]bool, len(words))
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool {
+		repeat := seen[word]
+		seen[word] = true
+		return repeat
+	})
+}
+
+// printOutcomes prints the state that a change left each agent in.
+func (a *app) printOutcomes(statuses []wire.Status) error {
+	a.warnUnstored(statuses)
+	if a.json {
+		return a.printEachJSON(statuses)
+	}
+	if len(statuses) == 0 {
+		return nil
+	}
+	t := table{{"ID", "NAME", "STATE", "PID"}}
+	for _, s := range statuses {
+		t.add(s.AgentID, s.Name, stateOf(&s), text(s.PID))
+	}
+	return t.print(a.Stdout)
+}
+
+func (a *app) printEachJSON(statuses []wire.Status) error {
+	for _, s := range statuses {
+		if err := a.printJSON(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *app) warnUnstored(statuses []wire.Status) {
+	for _, s := range statuses {
+		if s.Durable != nil && !*s.Durable {
+			a.note("warning: %s is %s, but the daemon cannot record that until its disk has room", s.Name, s.State)
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc/client"
+)
+
+func (a *app) events() *cobra.Command {
+	var p wire.SubscribeParams
+	cmd := &cobra.Command{
+		Use:   "events [AGENT]",
+		Short: "Print events as they happen",
+		Long: `Print the events of one agent or of all, from now until interrupted. It rides
+through a restart of the daemon with no gap and no repeat.`,
+		Example: `  acpd events crawl
+  acpd events --type StateChange,ProgressUpdate --label team=search
+  acpd events --json --after-seq "$(acpd ls --json | jq .seq)"`,
+		Args:              takes(0, 1),
+		ValidArgsFunction: firstArg(a.completeAgents(anyState)),
+	}
+	flags := cmd.Flags()
+	listFlag(flags, &p.Types, "type", "only events of these `TYPES`: StateChange, ProgressUpdate, LogLine, Removed")
+	labelFlag(flags, &p.Labels, "only agents with the label `KEY=value`; repeatable")
+	parsedFlag(flags, &p.AfterSeq, "after-seq", "start after the event numbered `SEQ`; 0 replays all that are kept", optional(func(arg string) (uint64, error) {
+		n, err := parseCount[int64](arg)
+		return uint64(n), err
+	}))
+	completeFlag(cmd, "type", fixed(wire.EventTypes()))
+
+	return a.connected(cmd, forEver, func(ctx context.Context, c *client.Client, args []string) error {
+		if len(args) > 0 {
+			p.AgentID = args[0]
+		}
+		stream, err := c.Subscribe(ctx, p)
+		if err != nil {
+			return err
+		}
+		defer stream.Close()
+
+		out := bufio.NewWriterSize(a.Stdout, outputBuffer)
+		if a.json {
+			w := newJSONWriter(out)
+			return printStream(ctx, stream, out, func(e *wire.Event) error { return w.write(e) })
+		}
+		return printStream(ctx, stream, out, func(e *wire.Event) error {
+			_, err := fmt.Fprintln(out, formatEvent(e))
+			return err
+		})
+	})
+}
+
+// formatEvent has columns of fixed width, since rows cannot wait to be aligned.
+func formatEvent(e *wire.Event) string {
+	var detail string
+	switch {
+	case e.Type == wire.EventStateChange && e.StateChange != nil:
+		detail = e.Name + ": "
+		if e.OldState != nil {
+			detail += string(*e.OldState) + " -> "
+		}
+		detail += formatState(e.NewState, e.Reason, e.ExitCode, nil)
+	case e.Type == wire.EventProgressUpdate && e.ProgressUpdate != nil:
+		detail = strings.TrimSpace(fmt.Sprintf("%s (%d tokens, %d tool calls)",
+			formatProgress(e.Progress, e.CurrentTask), e.TokensUsed, e.ToolCalls))
+	case e.Type == wire.EventLogLine && e.LogLine != nil:
+		detail = e.Message
+	case e.Type == wire.EventGap && e.Gap != nil:
+		detail = describeGap(e)
+	}
+	row := fmt.Sprintf("%s  %-26s  %-14s  %s", formatTime(&e.Time), cmp.Or(e.AgentID, "-"), e.Type, detail)
+	return escapeLine(strings.TrimRight(row, " "))
+}

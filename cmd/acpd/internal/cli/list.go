@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc/client"
+)
+
+func (a *app) ls() *cobra.Command {
+	var (
+		p     wire.ListParams
+		quiet bool
+	)
+	cmd := &cobra.Command{
+		Use:     "ls",
+		Aliases: []string{"list", "ps"},
+		Short:   "List agents, oldest first",
+		Example: `  acpd ls
+  acpd ls --state running --label team=search
+  acpd ls --json | jq -r '.agents[].name'`,
+		Args:              takes(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	choiceFlag(cmd, &p.State, "state", "only agents in this `STATE`", wire.States()...)
+	labelFlag(cmd.Flags(), &p.Labels, "only agents with the label `KEY=value`; repeatable")
+	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, "print only ids")
+
+	return a.connected(cmd, briefly, func(ctx context.Context, c *client.Client, _ []string) error {
+		list, err := listAgents(ctx, c, p)
+		if err != nil {
+			return err
+		}
+		a.warnUnstored(list.Agents)
+		switch {
+		case quiet:
+			return a.printIDs(list.Agents)
+		case a.json:
+			return a.printJSON(list)
+		}
+		return agentTable(list.Agents, time.Now()).print(a.Stdout)
+	})
+}
+
+func listAgents(ctx context.Context, c *client.Client, p wire.ListParams) (list wire.AgentList, err error) {
+	list.Agents, list.PageInfo, err = collect(0, func(page wire.Page) ([]wire.Status, wire.PageInfo, error) {
+		p.Page = page
+		list, err := c.List(ctx, p)
+		return list.Agents, list.PageInfo, err
+	})
+	return list, err
+}
+
+// collect joins the pages of a list, up to limit items unless that is zero.
+func collect[T any](limit int, fetch func(wire.Page) ([]T, wire.PageInfo, error)) ([]T, wire.PageInfo, error) {
+	const pageSize = 1000
+	all := []T{} // not nil, so that JSON has a list
+	var page wire.Page
+	for {
+		if limit > 0 {
+			page.Limit = min(limit-len(all), pageSize)
+		}
+		items, info, err := fetch(page)
+		all = append(all, items...)
+		if err != nil || info.NextCursor == "" || limit > 0 && len(all) >= limit {
+			return all, info, err
+		}
+		page.Cursor = info.NextCursor
+	}
+}
+
+func agentTable(agents []wire.Status, now time.Time) table {
+	t := table{{"ID", "NAME", "OWNER", "STATE", "AGE", "RESTARTS", "CPU", "MEMORY", "TOKENS", "PROGRESS"}}
+	for _, s := range agents {
+		t.add(s.AgentID, s.Name, s.Owner, stateOf(&s), formatAge(now.Sub(s.CreatedAt)), strconv.Itoa(s.Restarts),
+			formatCPU(s.Metrics.CPUTimeMS), formatMemory(s.Metrics.MemoryKB), strconv.FormatInt(s.Metrics.TokensUsed, 10),
+			truncate(formatProgress(s.Progress, s.CurrentTask), 40))
+	}
+	return t
+}
+
+func (a *app) printIDs(agents []wire.Status) error {
+	var ids strings.Builder
+	for _, s := range agents {
+		ids.WriteString(escape(s.AgentID) + "\n")
+	}
+	_, err := io.WriteString(a.Stdout, ids.String())
+	return err
+}

@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/acpd/acpd/config/wire"
+)
+
+// logPrinter turns the events of one agent's log back into text.
+type logPrinter struct {
+	out   *bufio.Writer
+	json  *jsonWriter // set with --json, which prints events as they are
+	lines joiner
+	note  func(format string, args ...any)
+}
+
+// joiner joins the pieces of lines, from two streams that may interleave. Its
+// methods append to dst the text that is ready to print.
+type joiner interface {
+	add(dst []byte, e *wire.Event) []byte
+	// end ends the lines that are still unfinished.
+	end(dst []byte) []byte
+}
+
+func (a *app) newLogPrinter() *logPrinter {
+	out := bufio.NewWriterSize(a.Stdout, outputBuffer)
+	p := &logPrinter{out: out, lines: new(pipeLines), note: a.note}
+	if a.json {
+		p.json = newJSONWriter(out)
+	} else if isTerminal(a.Stdout) {
+		p.lines = new(terminalLines)
+	}
+	return p
+}
+
+func (p *logPrinter) print(e *wire.Event) error {
+	switch {
+	case e.Type == wire.EventEnd:
+	case p.json != nil:
+		return p.json.write(e)
+	case e.Type == wire.EventLogLine:
+		_, err := p.out.Write(p.lines.add(p.out.AvailableBuffer(), e))
+		return err
+	case e.Type == wire.EventGap:
+		if err := p.finish(); err != nil {
+			return err
+		}
+		p.note("%s", describeGap(e))
+	}
+	return nil
+}
+
+func (p *logPrinter) finish() error {
+	if _, err := p.out.Write(p.lines.end(nil)); err != nil {
+		return err
+	}
+	return p.out.Flush()
+}
+
+func describeGap(e *wire.Event) string {
+	if e.AgentID == "" {
+		return fmt.Sprintf("events %d to %d are no longer kept", e.From, e.To)
+	}
+	return fmt.Sprintf("lines %d to %d are no longer kept", e.From, e.To)
+}
+
+// pipeLines passes messages on unchanged, and holds each line back until it is
+// whole, so that the other stream's lines never land inside it.
+type pipeLines struct{ held []heldLine }
+
+type heldLine struct {
+	stream string
+	text   []byte
+}
+
+// maxHeld bounds the memory for an agent that never ends its line.
+const maxHeld = 16 << 20
+
+func (j *pipeLines) add(dst []byte, e *wire.Event) []byte {
+	i := slices.IndexFunc(j.held, func(h heldLine) bool { return h.stream == e.Stream })
+	if !e.Partial {
+		if i >= 0 {
+			dst = append(dst, j.held[i].text...)
+			j.held = slices.Delete(j.held, i, i+1)
+		}
+		return append(append(dst, e.Message...), '\n')
+	}
+	if i < 0 {
+		i, j.held = len(j.held), append(j.held, heldLine{stream: e.Stream})
+	}
+	h := &j.held[i]
+	if h.text = append(h.text, e.Message...); len(h.text) >= maxHeld {
+		dst, h.text = append(dst, h.text...), h.text[:0]
+	}
+	return dst
+}
+
+func (j *pipeLines) end(dst []byte) []byte {
+	for _, h := range j.held {
+		dst = append(append(dst, h.text...), '\n')
+	}
+	j.held = nil
+	return dst
+}
+
+// terminalLines shows each piece at once, since it may be a prompt or a progress
+// bar, and starts a new row when the other stream cuts in.
+type terminalLines struct {
+	// open is the stream whose line the cursor is on, if any.
+	open string
+}
+
+func (j *terminalLines) add(dst []byte, e *wire.Event) []byte {
+	if j.open != e.Stream {
+		dst = fmt.Appendf(j.end(dst), "%s %-5s ", e.Time.Local().Format(time.TimeOnly), escape(string(e.Level)))
+	}
+	dst = append(dst, escapeLine(e.Message)...)
+	if j.open = e.Stream; !e.Partial {
+		return j.end(dst)
+	}
+	return dst
+}
+
+func (j *terminalLines) end(dst []byte) []byte {
+	if j.open == "" {
+		return dst
+	}
+	j.open = ""
+	return append(dst, '\n')
+}
