@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // The files that a client on the same machine looks for.
@@ -28,6 +29,12 @@ func Default() (string, error) {
 		return "", fmt.Errorf("cannot choose a data directory (%w): pass --data-dir", err)
 	}
 	return filepath.Join(home, ".local", "state", "acpd"), nil
+}
+
+// ReadToken reads a file that holds a token, however an editor has saved it.
+func ReadToken(path string) (string, error) {
+	data, err := os.ReadFile(path)
+	return strings.Trim(string(data), "\ufeff \t\r\n"), err
 }
 
 // WriteFile replaces path with data, readable by its owner alone. After a crash

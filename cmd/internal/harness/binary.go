@@ -1,0 +1,78 @@
+// Package harness runs the built binary for tests, and leaves no process behind.
+// It is the daemon's own, not a public API.
+package harness
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+)
+
+// Patience bounds every wait. It only matters when a test is about to fail.
+const Patience = 60 * time.Second
+
+var buildDir string
+
+// Main runs a package's tests, for its TestMain, and then deletes the binary.
+func Main(m *testing.M) int {
+	dir, err := os.MkdirTemp("", "acpd-test-")
+	if err == nil {
+		err = os.Chmod(dir, 0o755) // some tests run it as another user
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer os.RemoveAll(dir)
+	buildDir = dir
+	return m.Run()
+}
+
+var build = sync.OnceValues(func() (string, error) {
+	path := filepath.Join(buildDir, "acpd")
+	args := []string{"build", "-o", path}
+	if Race() {
+		args = append(args, "-race")
+	}
+	if out, err := exec.Command("go", append(args, "github.com/acpd/acpd/cmd/acpd")...).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	return path, nil
+})
+
+// Race reports whether the tests, and so the binary, have the race detector.
+func Race() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// Binary returns the path of acpd, which is built on first use.
+func Binary(tb testing.TB) string {
+	tb.Helper()
+	if buildDir == "" {
+		tb.Fatal("TestMain must call harness.Main")
+	}
+	path, err := build()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return path
+}
+
+// Eventually waits until holds returns true.
+func Eventually(tb testing.TB, what string, holds func() bool) {
+	tb.Helper()
+	deadline := time.Now().Add(Patience)
+	for pause := time.Millisecond; !holds(); pause = min(2*pause, 50*time.Millisecond) {
+		if time.Now().After(deadline) {
+			tb.Fatalf("gave up waiting until %s", what)
+		}
+		time.Sleep(pause)
+	}
+}

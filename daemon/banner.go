@@ -1,0 +1,63 @@
+package daemon
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/acpd/acpd/config/datadir"
+)
+
+// greet says that the daemon is ready, and what to type next.
+func (d *daemon) greet(url string, adopted int) {
+	fmt.Fprintf(d.Stdout, "acpd %s is listening on %s, with its data in %s\n", d.Version, url, d.config.DataDir)
+	if adopted > 0 {
+		fmt.Fprintf(d.Stdout, "It has taken over %s from the daemon before.\n", countAgents(adopted))
+	}
+	fmt.Fprint(d.Stdout, "\nIn another terminal, try:\n\n")
+	table := tabwriter.NewWriter(d.Stdout, 0, 0, 3, ' ', 0)
+	if standard, _ := datadir.Default(); standard != d.config.DataDir {
+		fmt.Fprintf(d.Stdout, "  export ACPD_DATA_DIR=%s\n", shellQuote(d.config.DataDir))
+	}
+	start, name := "start --name clock -- sh -c 'while date; do sleep 1; done'", "clock"
+	if len(d.config.Profiles) > 0 {
+		name = shellQuote(d.config.Profiles[0].Name)
+		start = "start --profile " + name
+	}
+	for _, step := range [][2]string{
+		{start, "start an agent"},
+		{"logs -f " + name, "follow its log"},
+		{"ls", "see every agent"},
+		{"stop " + name, "end it, and all that it started"},
+	} {
+		fmt.Fprintf(table, "  %s %s\t# %s\n", shellQuote(os.Args[0]), step[0], step[1])
+	}
+	fmt.Fprintln(table)
+	table.Flush()
+}
+
+func (d *daemon) farewell(left int) {
+	if left == 0 {
+		fmt.Fprintln(d.Stdout, "acpd has stopped, with 0 agents left running.")
+		return
+	}
+	fmt.Fprintf(d.Stdout, "acpd has stopped, with %s left running. The next daemon on this data directory takes over.\n", countAgents(left))
+}
+
+func countAgents(n int) string {
+	if n == 1 {
+		return "1 agent"
+	}
+	return fmt.Sprintf("%d agents", n)
+}
+
+var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func shellQuote(word string) string {
+	if shellSafe.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

@@ -1,0 +1,136 @@
+// Package daemon puts the parts together and runs them: the data directory, the
+// listeners, reload, retention and shutdown. It is the daemon's own, not a
+// public API.
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/acpd/acpd/agents"
+	"github.com/acpd/acpd/config"
+	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/events"
+	"github.com/acpd/acpd/events/audit"
+	"github.com/acpd/acpd/rpc"
+	"github.com/acpd/acpd/rpc/auth"
+)
+
+// Options are what the command line gives a daemon.
+type Options struct {
+	// Load reads the configuration, at the start and again for each Reload.
+	Load    func() (*config.Config, error)
+	Reload  <-chan os.Signal
+	Version string
+	// Stdout gets what a person at the terminal needs, and Stderr the log.
+	Stdout, Stderr io.Writer
+}
+
+type daemon struct {
+	Options
+	config   *config.Config
+	log      *slog.Logger
+	journal  *events.Journal
+	registry *agents.Registry
+}
+
+// Run serves until ctx ends. Agents keep running after it returns, unless the
+// configuration says to stop them.
+func Run(ctx context.Context, options Options) error {
+	cfg, err := options.Load()
+	if err != nil {
+		return err
+	}
+	d := &daemon{Options: options, config: cfg, log: slog.New(slog.NewTextHandler(options.Stderr, nil))}
+
+	db, release, err := openDataDir(cfg.DataDir)
+	if err != nil {
+		return err
+	}
+	defer release()
+	if d.journal, err = events.Open(db, filepath.Join(cfg.DataDir, agentsDir), d.log); err != nil {
+		return fmt.Errorf("cannot read the database: %w", err)
+	}
+	defer d.journal.Close()
+	keyring, err := auth.Open(d.journal, filepath.Join(cfg.DataDir, datadir.OwnerToken))
+	if err != nil {
+		return err
+	}
+	// A caller that comes during recovery waits, instead of being turned away.
+	listeners, err := listen(cfg)
+	if err != nil {
+		return err
+	}
+	defer listeners.close()
+	d.registry, err = agents.Open(d.journal, agents.Options{Node: cfg.Node, MaxAgents: cfg.MaxAgents, LogMaxSize: cfg.LogMaxSize, Log: d.log})
+	if err != nil {
+		return err
+	}
+	defer d.registry.Close()
+	return d.serve(ctx, listeners, keyring)
+}
+
+func (d *daemon) serve(ctx context.Context, listeners *listeners, keyring *auth.Keyring) error {
+	trail := audit.NewTrail(d.journal)
+	var background sync.WaitGroup
+	defer background.Wait()
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	background.Go(func() { trail.Run(running) })
+	background.Go(func() { d.expire(running) })
+
+	adopted := d.registry.Unfinished()
+	d.registry.SetProfiles(d.config.Profiles)
+	d.registry.Autostart(ctx, auth.OwnerName)
+
+	calls := rpc.NewServer(rpc.Options{
+		Registry: d.registry, Journal: d.journal, Audit: trail, Keyring: keyring, Version: d.Version, Log: d.log,
+	})
+	failed, shutDown := listeners.serve(d.routes(calls), d.log)
+	if err := datadir.WriteFile(filepath.Join(d.config.DataDir, datadir.Endpoint), []byte(listeners.url+"\n")); err != nil {
+		// On a full disk, a daemon that can stop and remove agents beats none.
+		d.log.Error("cannot write the endpoint file", "error", err)
+	}
+	d.greet(listeners.url, adopted)
+
+	err := d.reloadUntilDone(ctx, failed)
+	var closing sync.WaitGroup
+	closing.Go(calls.Close) // side by side, since each cuts short what the other waits for
+	shutDown()
+	closing.Wait()
+	if d.config.StopAgentsOnExit {
+		fmt.Fprintf(d.Stdout, "Stopping %s.\n", countAgents(d.registry.Unfinished()))
+		d.registry.StopAll(running)
+	}
+	d.farewell(d.registry.Unfinished())
+	return err
+}
+
+func (d *daemon) reloadUntilDone(ctx context.Context, failed <-chan error) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case err := <-failed:
+			return err
+		case <-d.Reload:
+			d.reload(ctx)
+		}
+	}
+}
+
+func (d *daemon) reload(ctx context.Context) {
+	cfg, err := d.Load()
+	if err != nil {
+		d.log.Error("cannot reload the configuration, so the old profiles stay", "error", err)
+		return
+	}
+	d.registry.SetProfiles(cfg.Profiles)
+	d.registry.Autostart(ctx, auth.OwnerName)
+	d.log.Info("reloaded the profiles; other settings change at the next start", "profiles", len(cfg.Profiles))
+}

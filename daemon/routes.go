@@ -1,0 +1,57 @@
+package daemon
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc"
+)
+
+func (d *daemon) routes(calls *rpc.Server) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/rpc", calls)
+	mux.HandleFunc("GET /healthz", d.health)
+	return checkOrigin(d.config.AllowedOrigins, mux)
+}
+
+// health needs no token, so the cause of a failure is left to the log.
+func (d *daemon) health(w http.ResponseWriter, _ *http.Request) {
+	if d.journal.Health() != nil {
+		http.Error(w, "cannot store changes", http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+// checkOrigin refuses the pages of other sites, and answers CORS for the allowed ones.
+//
+// A page can make its origin equal the Host through DNS rebinding. That gains it
+// nothing, because no call is trusted for where it comes from: each needs a token.
+func checkOrigin(allowed []string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Add("Vary", "Origin")
+		origin := strings.ToLower(r.Header.Get("Origin"))
+		_, host, _ := strings.Cut(origin, "://")
+		if origin == "" || host != "" && strings.EqualFold(host, r.Host) {
+			next.ServeHTTP(w, r)
+			return
+		}
+		if !slices.Contains(allowed, origin) {
+			rpc.WriteError(w, http.StatusForbidden, wire.Errorf(wire.CodeForbidden, "the origin %.128q may not call this daemon: add it to allowed_origins", origin))
+			return
+		}
+		header.Set("Access-Control-Allow-Origin", origin)
+		if r.Method != http.MethodOptions {
+			next.ServeHTTP(w, r)
+			return
+		}
+		header.Set("Access-Control-Allow-Methods", "GET, POST")
+		header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Traceparent")
+		header.Set("Access-Control-Max-Age", "600")
+		w.WriteHeader(http.StatusNoContent)
+	})
+}

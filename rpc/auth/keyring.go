@@ -1,0 +1,219 @@
+package auth
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/acpd/acpd/config"
+	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/events"
+	"github.com/acpd/acpd/events/audit"
+	"github.com/acpd/acpd/events/store"
+)
+
+const (
+	// tokenPrefix lets secret scanners recognise a token.
+	tokenPrefix = "acpd_"
+	// minOwnerToken refuses a file that was cut short, or filled with a guessable word.
+	minOwnerToken = 20
+)
+
+// A record is the stored form of a token. It outlives the token, because the
+// name still owns agents.
+type record struct {
+	wire.TokenInfo
+	// Hash is empty once the token is revoked.
+	Hash string `json:"hash"`
+}
+
+// A Keyring knows every token.
+type Keyring struct {
+	journal *events.Journal
+
+	changing sync.Mutex // held across a commit
+	mu       sync.RWMutex
+	byName   map[string]record
+	byHash   map[string]*Principal
+}
+
+// A token has 130 random bits, so a fast hash with no salt hides it well.
+func hash(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
+
+func newToken() string { return tokenPrefix + strings.ToLower(rand.Text()) }
+
+// Open loads the stored tokens, and the owner's from its file, which it writes if there is none.
+func Open(journal *events.Journal, ownerTokenPath string) (*Keyring, error) {
+	k := &Keyring{journal: journal, byName: map[string]record{}, byHash: map[string]*Principal{}}
+	err := journal.View(func(tx store.Tx) error {
+		return store.Each(tx, store.Tokens, func(_ string, r *record) { k.set(*r) })
+	})
+	if err != nil {
+		return nil, err
+	}
+	owner, err := loadOwner(ownerTokenPath)
+	if err != nil {
+		return nil, err
+	}
+	k.set(owner)
+	return k, nil
+}
+
+func loadOwner(path string) (record, error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = datadir.WriteFile(path, []byte(newToken()+"\n")); err == nil {
+			info, err = os.Stat(path)
+		}
+	}
+	if err != nil {
+		return record{}, fmt.Errorf("cannot make the owner's token: %w", err)
+	}
+	token, err := datadir.ReadToken(path)
+	if err != nil {
+		return record{}, err
+	} else if len(token) < minOwnerToken {
+		return record{}, fmt.Errorf("%s holds fewer than %d characters: delete it, and a new token is written", path, minOwnerToken)
+	}
+	return record{Hash: hash(token), TokenInfo: wire.TokenInfo{
+		Name: OwnerName, Role: wire.RoleOwner, Permissions: roles[wire.RoleOwner].permissions, CreatedAt: info.ModTime().UTC(),
+	}}, nil
+}
+
+// set makes r the token of its name, and ends the one before.
+func (k *Keyring) set(r record) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if old := k.byName[r.Name].Hash; old != "" {
+		k.byHash[old].revoke()
+		delete(k.byHash, old)
+	}
+	k.byName[r.Name] = r
+	if r.Hash != "" {
+		k.byHash[r.Hash] = newPrincipal(r.TokenInfo)
+	}
+}
+
+func (k *Keyring) get(name string) (record, bool) {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	r, ok := k.byName[name]
+	return r, ok
+}
+
+// Authenticate returns the holder of a token.
+func (k *Keyring) Authenticate(token string) (*Principal, error) {
+	digest := hash(token)
+	k.mu.RLock()
+	p := k.byHash[digest]
+	k.mu.RUnlock()
+	switch {
+	case p == nil:
+		return nil, wire.Errorf(wire.CodeUnauthenticated, "the token is unknown or revoked: use owner.token from the daemon's data directory, or ask an admin for a new one")
+	case p.valid.Err() != nil:
+		return nil, wire.Errorf(wire.CodeUnauthenticated, "the token has expired: ask an admin for a new one")
+	}
+	return p, nil
+}
+
+// Lookup returns the principal of that name, if its token is still valid.
+func (k *Keyring) Lookup(name string) (*Principal, error) {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	if p := k.byHash[k.byName[name].Hash]; p != nil && p.valid.Err() == nil {
+		return p, nil
+	}
+	return nil, wire.Errorf(wire.CodeNotFound, "there is no principal %.128q with a valid token: create one with token.create", name)
+}
+
+// List returns the tokens that are not revoked, by name.
+func (k *Keyring) List() []wire.TokenInfo {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	var tokens []wire.TokenInfo
+	for _, name := range slices.Sorted(maps.Keys(k.byName)) {
+		if r := k.byName[name]; r.Hash != "" {
+			tokens = append(tokens, r.TokenInfo)
+		}
+	}
+	return tokens
+}
+
+var errOwnerToken = wire.Errorf(wire.CodeConflict, "the owner's token is the file %s: to replace it, delete that file and restart the daemon", datadir.OwnerToken)
+
+// Create makes a token.
+func (k *Keyring) Create(p wire.TokenCreateParams, cause *wire.AuditRecord) (wire.NewToken, error) {
+	info, err := describe(p)
+	if err != nil {
+		return wire.NewToken{}, err
+	}
+	k.changing.Lock()
+	defer k.changing.Unlock()
+	if p.Name == OwnerName {
+		return wire.NewToken{}, errOwnerToken
+	} else if _, used := k.get(p.Name); used && !p.Replace {
+		return wire.NewToken{}, wire.Errorf(wire.CodeConflict,
+			"the name %q has been used, and a new token would inherit its agents: choose another, or set replace", p.Name)
+	}
+	token := newToken()
+	if err := k.commit(record{TokenInfo: info, Hash: hash(token)}, cause); err != nil {
+		return wire.NewToken{}, err
+	}
+	return wire.NewToken{Token: token, Name: p.Name, Role: p.Role}, nil
+}
+
+func describe(p wire.TokenCreateParams) (wire.TokenInfo, error) {
+	info := wire.TokenInfo{
+		Name: p.Name, Role: p.Role, Permissions: p.Permissions, Profiles: p.Profiles, Tools: p.Tools, CreatedAt: time.Now().UTC(),
+	}
+	if err := config.CheckName(p.Name); err != nil {
+		return info, wire.Errorf(wire.CodeInvalidParams, "name: %v", err)
+	}
+	err := cmp.Or(config.OneOf("role", wire.Roles(), p.Role), config.OneOf("permissions", wire.Permissions(), p.Permissions...))
+	if err != nil {
+		return info, err
+	}
+	if p.Permissions == nil {
+		info.Permissions = roles[p.Role].permissions
+	}
+	if p.ExpiresIn > 0 {
+		info.ExpiresAt = new(info.CreatedAt.Add(time.Duration(p.ExpiresIn)))
+	}
+	return info, nil
+}
+
+// Revoke ends a token, and with it the connections that use it.
+func (k *Keyring) Revoke(name string, cause *wire.AuditRecord) error {
+	k.changing.Lock()
+	defer k.changing.Unlock()
+	r, ok := k.get(name)
+	switch {
+	case name == OwnerName:
+		return errOwnerToken
+	case !ok:
+		return wire.Errorf(wire.CodeNotFound, "there is no token of that name: token.list shows them")
+	case r.Hash == "":
+		return nil
+	}
+	r.Hash = ""
+	return k.commit(r, cause)
+}
+
+func (k *Keyring) commit(r record, cause *wire.AuditRecord) error {
+	return k.journal.Commit(events.Change{
+		Write: func(tx store.Tx) error {
+			return errors.Join(tx.Put(store.Tokens, []byte(r.Name), r), audit.Append(tx, cause))
+		},
+		Apply: func() { k.set(r) },
+	})
+}

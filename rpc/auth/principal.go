@@ -1,0 +1,66 @@
+// Package auth holds tokens, and what each lets its holder do. It is the
+// daemon's own, not a public API.
+package auth
+
+import (
+	"context"
+	"slices"
+
+	"github.com/acpd/acpd/config/wire"
+)
+
+// OwnerName is the principal whose token is the file owner.token.
+const OwnerName = "owner"
+
+type role struct {
+	permissions []wire.Permission
+	allAgents   bool
+}
+
+var (
+	reading   = []wire.Permission{wire.PermRead}
+	operating = []wire.Permission{wire.PermRead, wire.PermWrite, wire.PermPrompt, wire.PermApprove}
+
+	roles = map[wire.Role]role{
+		wire.RoleOwner:    {permissions: wire.Permissions(), allAgents: true},
+		wire.RoleOperator: {permissions: operating, allAgents: true},
+		wire.RoleViewer:   {permissions: reading, allAgents: true},
+		wire.RoleService:  {permissions: operating},
+		wire.RoleGuest:    {permissions: reading},
+	}
+)
+
+// A Principal is the holder of a token. It does not change.
+type Principal struct {
+	wire.TokenInfo
+	valid  context.Context
+	revoke context.CancelFunc
+}
+
+func newPrincipal(info wire.TokenInfo) *Principal {
+	p := &Principal{TokenInfo: info}
+	if info.ExpiresAt != nil {
+		p.valid, p.revoke = context.WithDeadline(context.Background(), *info.ExpiresAt)
+	} else {
+		p.valid, p.revoke = context.WithCancel(context.Background())
+	}
+	return p
+}
+
+// Valid returns a context that ends when the token expires, or is revoked or replaced.
+func (p *Principal) Valid() context.Context { return p.valid }
+
+// Can reports whether p has a permission.
+func (p *Principal) Can(permission wire.Permission) bool {
+	return slices.Contains(p.Permissions, permission)
+}
+
+// SeesAll reports whether p's permissions apply to all agents, or only to its
+// own. That follows from the role alone.
+func (p *Principal) SeesAll() bool { return roles[p.Role].allAgents }
+
+// MayUse reports whether p's token allows a profile. The empty name, for an
+// agent with no profile, is only allowed to a token with no list of profiles.
+func (p *Principal) MayUse(profile string) bool {
+	return p.Profiles == nil || profile != "" && slices.Contains(p.Profiles, profile)
+}

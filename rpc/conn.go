@@ -1,0 +1,138 @@
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"log"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc/auth"
+)
+
+var (
+	errRevoked   = wire.Errorf(wire.CodeUnauthenticated, "the token has expired or was revoked")
+	errAnonymous = wire.Errorf(wire.CodeUnauthenticated, "a connection must authenticate within %v", AuthenticateTimeout)
+
+	// jsonrpc2 logs what it was sent, which may be secret.
+	discardLog = log.New(io.Discard, "", 0)
+)
+
+// A conn is a WebSocket or one POST: a caller, its calls and its subscriptions.
+type conn struct {
+	server *Server
+	// ctx ends with the connection, and its cause says why.
+	ctx     context.Context
+	end     context.CancelCauseFunc
+	traceID string
+	caller  atomic.Pointer[auth.Principal]
+	adapter adapter
+	// push sends a notification. It is nil on a POST.
+	push  func(parts ...[]byte) error
+	bulky chan struct{}
+	work  sync.WaitGroup
+
+	mu      sync.Mutex
+	streams map[string]*stream
+}
+
+func (s *Server) newConn(caller *auth.Principal, traceID string) *conn {
+	c := &conn{server: s, traceID: traceID, bulky: make(chan struct{}, maxBulky), streams: map[string]*stream{}}
+	c.ctx, c.end = context.WithCancelCause(s.closing)
+	c.adapter.inFlight = map[uint64]*slot{}
+	if caller != nil {
+		c.identify(caller)
+	}
+	return c
+}
+
+// identify ties the connection to a token, for as long as that is valid.
+func (c *conn) identify(caller *auth.Principal) {
+	c.caller.Store(caller)
+	unhook := context.AfterFunc(caller.Valid(), func() { c.end(errRevoked) })
+	context.AfterFunc(c.ctx, func() { unhook() })
+}
+
+func (c *conn) messageLimit() int64 {
+	if c.caller.Load() == nil {
+		return maxAnonymousMessage
+	}
+	return maxMessage
+}
+
+func errTooLarge(limit int64) *wire.Error {
+	if limit == maxAnonymousMessage {
+		return wire.Errorf(wire.CodeLimitExceeded, "a message may be at most %d KiB before authenticating", limit>>10)
+	}
+	return wire.Errorf(wire.CodeLimitExceeded, "a message may be at most %d MiB", limit>>20)
+}
+
+// serve answers messages until receive fails, which it must once ctx has ended.
+func (c *conn) serve(receive func() ([]byte, error), answer func([]byte) error) {
+	if c.caller.Load() == nil {
+		defer time.AfterFunc(AuthenticateTimeout, func() {
+			if c.caller.Load() == nil {
+				c.end(errAnonymous)
+			}
+		}).Stop()
+	}
+	c.adapter.receive, c.adapter.answer = receive, answer
+	rpc := jsonrpc2.NewConn(context.Background(), &c.adapter, c, jsonrpc2.OnSend(c.adapter.onSend), jsonrpc2.SetLogger(discardLog))
+	<-rpc.DisconnectNotify()
+	c.end(io.EOF)
+	c.work.Wait()
+}
+
+// Handle implements [jsonrpc2.Handler]. It runs on the read loop.
+func (c *conn) Handle(_ context.Context, rpc *jsonrpc2.Conn, req *jsonrpc2.Request) {
+	call := &call{Server: c.server, ctx: c.ctx, conn: c, method: c.server.methods[req.Method], caller: c.caller.Load()}
+	switch {
+	case c.ctx.Err() != nil:
+	case call.method == nil:
+		c.reply(rpc, req.ID, nil, c.server.methodNotFound(req.Method))
+	case call.caller == nil:
+		c.run(rpc, req, call) // so that a call sent right behind authenticate has its token
+	default:
+		c.work.Go(func() { c.run(rpc, req, call) })
+	}
+}
+
+func (c *conn) run(rpc *jsonrpc2.Conn, req *jsonrpc2.Request, call *call) {
+	if call.method.is(bulky) {
+		c.bulky <- struct{}{}
+		defer func() { <-c.bulky }()
+		if c.ctx.Err() != nil {
+			return
+		}
+	}
+	var params json.RawMessage
+	if req.Params != nil {
+		params = *req.Params
+	}
+	result, failure := c.server.dispatch(call, params)
+	if call.afterReply != nil {
+		c.adapter.afterReply(req.ID, call.afterReply)
+	}
+	if failure == nil || c.ctx.Err() == nil { // else the transport says why the connection ended
+		c.reply(rpc, req.ID, result, failure)
+	}
+}
+
+func (c *conn) reply(rpc *jsonrpc2.Conn, id jsonrpc2.ID, result any, failure *wire.Error) {
+	var err error
+	if failure != nil {
+		e := &jsonrpc2.Error{Code: int64(failure.Code), Message: failure.Message}
+		e.SetError(failure.Data)
+		err = rpc.ReplyWithError(c.ctx, id, e)
+	} else {
+		err = rpc.Reply(c.ctx, id, result)
+	}
+	if err != nil {
+		c.end(err)
+	}
+}

@@ -1,0 +1,129 @@
+package rpc
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/acpd/acpd/agents"
+	"github.com/acpd/acpd/config"
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc/auth"
+)
+
+// A call is one invocation of a method.
+type call struct {
+	*Server
+	ctx    context.Context
+	conn   *conn
+	method *Method
+	caller *auth.Principal // nil until the connection has authenticated
+	// agent is the one that agent_id names, for a method that takes it.
+	agent *agents.Agent
+	// afterReply runs once the reply has been sent.
+	afterReply func()
+}
+
+func (c *call) scope() agents.Scope {
+	return agents.Scope{Principal: c.caller.Name, All: c.caller.SeesAll()}
+}
+
+// need returns forbidden unless the caller has a permission.
+func (c *call) need(permission wire.Permission, purpose string) error {
+	if c.caller.Can(permission) {
+		return nil
+	}
+	return wire.Errorf(wire.CodeForbidden, "%s needs the permission %s, which %s (%s) lacks: use another token", purpose, permission, c.caller.Name, c.caller.Role)
+}
+
+// cause returns the call's audit record, to be stored with its change.
+func (c *call) cause() *wire.AuditRecord {
+	r := &wire.AuditRecord{
+		Time: time.Now().UTC(), Source: "rpc", Caller: c.caller.Name, Method: c.method.Name,
+		Outcome: wire.OutcomeOK, TraceID: c.conn.traceID,
+	}
+	if r.TraceID == "" {
+		var id [16]byte
+		rand.Read(id[:])
+		r.TraceID = hex.EncodeToString(id[:])
+	}
+	if c.agent != nil {
+		r.AgentID = new(c.agent.ID())
+	}
+	return r
+}
+
+// dispatch carries out a call.
+func (s *Server) dispatch(c *call, params json.RawMessage) (any, *wire.Error) {
+	result, err := c.run(params)
+	if err == nil {
+		return result, nil
+	} else if c.ctx.Err() != nil {
+		return nil, wire.Errorf(wire.CodeUnavailable, "the connection has ended")
+	}
+	failure, known := errors.AsType[*wire.Error](err)
+	if !known {
+		s.Log.Error("a call failed", "method", c.method.Name, "error", err)
+		failure = wire.Errorf(wire.CodeInternal, "%s failed inside the daemon, whose log has the cause", c.method.Name)
+	}
+	c.auditRefusal(failure.Code, params)
+	return nil, failure
+}
+
+func (c *call) run(params json.RawMessage) (result any, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	m := c.method
+	if !m.is(anonymous) && (c.caller == nil || c.caller.Valid().Err() != nil) {
+		return nil, wire.Errorf(wire.CodeUnauthenticated, `%s needs a token: send "Authorization: Bearer TOKEN", or call authenticate first`, m.Name)
+	}
+	if m.Needs != "" {
+		if err := c.need(m.Needs, m.Name); err != nil {
+			return nil, err
+		}
+	}
+	ref, handler, err := m.decode(params)
+	if err != nil {
+		return nil, err
+	}
+	if ref != "" {
+		if c.agent, err = c.Registry.Find(ref, c.scope()); err != nil {
+			return nil, err
+		}
+	} else if m.is(onAgent) {
+		return nil, wire.Errorf(wire.CodeInvalidParams, "%s needs agent_id: an agent's id, NAME or OWNER/NAME", m.Name)
+	}
+	return handler(c)
+}
+
+func (c *call) auditRefusal(code wire.Code, params json.RawMessage) {
+	refused := c.method.is(changes) || code == wire.CodeForbidden || code == wire.CodeNotFound || code == wire.CodeLimitExceeded
+	if c.caller == nil || !refused || code == wire.CodeStartFailed { // that is stored with the agent's failure
+		return
+	}
+	if ref := (wire.AgentRef{}); c.agent == nil && c.method.NamesAgent() && json.Unmarshal(params, &ref) == nil {
+		// The trail says which agent was meant, although the caller was not told that it exists.
+		c.agent, _ = c.Registry.Find(ref.AgentID, agents.Scope{Principal: c.caller.Name, All: true})
+	}
+	record := c.cause()
+	record.Outcome = code.String()
+	c.Audit.Refuse(*record)
+}
+
+func (s *Server) methodNotFound(name string) *wire.Error {
+	known := slices.Sorted(maps.Keys(s.methods))
+	if likely, ok := config.Suggest(name[:min(len(name), 64)], known); ok {
+		return protocolError(wire.CodeMethodNotFound, "there is no method %.64q: did you mean %q?", name, likely)
+	}
+	return protocolError(wire.CodeMethodNotFound, "there is no method %.64q, only %q", name, known)
+}

@@ -1,0 +1,102 @@
+package rpc
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/acpd/acpd/config/wire"
+)
+
+var nullID = json.RawMessage("null")
+
+// A request is one member of a message.
+type request struct {
+	// id is as it was sent, and nil for a notification.
+	id     json.RawMessage
+	method json.RawMessage // a string
+	params json.RawMessage // an object, a list, or nil
+	// invalid is the answer to a member that is no request.
+	invalid *wire.Error
+}
+
+// protocolError keeps the message that the specification gives the code.
+func protocolError(code wire.Code, format string, args ...any) *wire.Error {
+	e := wire.Errorf(code, "%s", map[wire.Code]string{
+		wire.CodeParseError:     "Parse error",
+		wire.CodeInvalidRequest: "Invalid Request",
+		wire.CodeMethodNotFound: "Method not found",
+	}[code])
+	e.Data.Detail = fmt.Sprintf(format, args...)
+	return e
+}
+
+// parseMessage splits a message into requests. One that is unusable as a whole
+// becomes a single invalid request.
+func parseMessage(data []byte) (requests []request, batch bool) {
+	refuse := func(e *wire.Error) ([]request, bool) { return []request{{id: nullID, invalid: e}}, false }
+	data = bytes.TrimLeft(bytes.TrimPrefix(data, []byte("\ufeff")), " \t\r\n")
+	if !utf8.Valid(data) {
+		return refuse(protocolError(wire.CodeParseError, "the message is not UTF-8"))
+	} else if !json.Valid(data) {
+		return refuse(protocolError(wire.CodeParseError, "the message is not one valid JSON value"))
+	} else if data[0] != '[' {
+		return []request{parseRequest(data)}, false
+	}
+	members := json.NewDecoder(bytes.NewReader(data))
+	_, _ = members.Token() // the JSON is valid
+	for members.More() {
+		if len(requests) == maxBatch {
+			return refuse(wire.Errorf(wire.CodeLimitExceeded, "a batch may hold %d calls, and none of this one was run: split it", maxBatch))
+		}
+		var member json.RawMessage
+		_ = members.Decode(&member)
+		requests = append(requests, parseRequest(member))
+	}
+	if len(requests) == 0 {
+		return refuse(protocolError(wire.CodeInvalidRequest, "a batch must not be empty"))
+	}
+	return requests, true
+}
+
+func parseRequest(data []byte) request {
+	var fields struct{ JSONRPC, ID, Method, Params json.RawMessage }
+	refuse := func(detail string) request {
+		if fields.ID == nil {
+			fields.ID = nullID
+		}
+		return request{id: fields.ID, invalid: protocolError(wire.CodeInvalidRequest, "%s", detail)}
+	}
+	startsWith := func(value json.RawMessage, chars string) bool {
+		return len(value) > 0 && bytes.IndexByte([]byte(chars), value[0]) >= 0
+	}
+	switch {
+	case data[0] != '{' || json.Unmarshal(data, &fields) != nil:
+		return refuse("a request must be an object")
+	case startsWith(fields.ID, "{[tf"):
+		fields.ID = nil
+		return refuse("id must be a string, a number or null")
+	case string(fields.JSONRPC) != `"2.0"`:
+		return refuse(`a request needs "jsonrpc": "2.0"`)
+	case !startsWith(fields.Method, `"`):
+		return refuse("method must be a string")
+	case startsWith(fields.Params, "n"):
+		fields.Params = nil
+	case fields.Params != nil && !startsWith(fields.Params, "{["):
+		return refuse("params must be an object")
+	}
+	return request{id: fields.ID, method: fields.Method, params: fields.Params}
+}
+
+// appendReply appends a response whose member, "result" or "error", is already encoded.
+func appendReply(buf []byte, id json.RawMessage, member string, value []byte) []byte {
+	buf = append(append(buf, `{"jsonrpc":"2.0","id":`...), id...)
+	buf = append(append(append(buf, `,"`...), member...), `":`...)
+	return append(append(buf, value...), '}')
+}
+
+func encodeError(e any) []byte {
+	data, _ := json.Marshal(e) // plain data
+	return data
+}

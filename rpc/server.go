@@ -1,0 +1,76 @@
+// Package rpc is the method table, and JSON-RPC 2.0 over WebSocket and POST. It
+// is the daemon's own, not a public API.
+//
+// Every call, on every transport, goes through [Server.dispatch]: it checks the
+// method's permission, decodes its params, finds its agent within the caller's
+// scope, runs its handler, and audits a refusal. A handler cannot forget any of
+// these, because it never does them.
+package rpc
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/acpd/acpd/agents"
+	"github.com/acpd/acpd/events"
+	"github.com/acpd/acpd/events/audit"
+	"github.com/acpd/acpd/rpc/auth"
+)
+
+// The limits of a connection.
+const (
+	maxMessage = 4 << 20
+	// maxAnonymousMessage keeps callers without a token from filling the daemon's memory.
+	maxAnonymousMessage = 64 << 10
+	maxBatch            = 1000
+	maxInFlight         = 4096
+	maxSubscriptions    = 256
+	// maxGathered bounds the replies that wait for the rest of their batches.
+	maxGathered = 64 << 20
+	// maxBulky bounds the calls that build a large reply at the same time.
+	maxBulky = 4
+
+	// AuthenticateTimeout is how long a connection may stay anonymous.
+	AuthenticateTimeout = 10 * time.Second
+)
+
+// Options are what a server serves.
+type Options struct {
+	Registry *agents.Registry
+	Journal  *events.Journal
+	Audit    *audit.Trail
+	Keyring  *auth.Keyring
+	Version  string
+	Log      *slog.Logger
+}
+
+// A Server answers calls. It is the [http.Handler] of /rpc.
+type Server struct {
+	Options
+	methods map[string]*Method
+
+	closing context.Context
+	close   context.CancelCauseFunc
+	// serving is held for reading by each connection. net/http forgets a
+	// connection once it is a WebSocket, so Close cannot leave them to it.
+	serving sync.RWMutex
+}
+
+// NewServer returns a server of every method.
+func NewServer(options Options) *Server {
+	s := &Server{Options: options, methods: map[string]*Method{}}
+	s.closing, s.close = context.WithCancelCause(context.Background())
+	for _, m := range Methods() {
+		s.methods[m.Name] = m
+	}
+	return s
+}
+
+// Close ends every connection, and waits for their calls.
+func (s *Server) Close() {
+	s.close(events.ErrClosed)
+	s.serving.Lock()
+	defer s.serving.Unlock()
+}

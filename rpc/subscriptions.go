@@ -1,0 +1,160 @@
+package rpc
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/acpd/acpd/config"
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/events"
+)
+
+// progressAlias is another name for ProgressUpdate in a filter.
+const progressAlias = "Progress"
+
+func subscribe(c *call, p wire.SubscribeParams) (wire.Subscription, error) {
+	if i := slices.Index(p.Types, progressAlias); i >= 0 {
+		p.Types[i] = wire.EventProgressUpdate
+	}
+	if err := config.OneOf("types", wire.EventTypes(), p.Types...); err != nil {
+		return wire.Subscription{}, err
+	}
+	filter := events.Filter{Labels: p.Labels, Types: slices.Compact(slices.Sorted(slices.Values(p.Types)))}
+	if c.agent != nil {
+		filter.AgentID = c.agent.ID()
+	}
+	if !c.caller.SeesAll() {
+		filter.Owner = c.caller.Name
+	}
+	return c.stream(p.Batch, func() (*events.Subscription, error) {
+		return c.Journal.Subscribe(filter, events.Cursor{Seq: p.AfterSeq, Lines: p.AfterLines, Since: p.Since})
+	})
+}
+
+// A logsResult is a page or, with follow, a subscription.
+type logsResult struct {
+	*events.LogPage
+	*wire.Subscription
+}
+
+func logs(c *call, p wire.LogsParams) (result logsResult, err error) {
+	if p.Tail != nil && *p.Tail < 0 {
+		return result, invalidParams("tail must not be negative: for every line, use after: 0")
+	} else if p.Follow && p.Before != nil {
+		return result, invalidParams("follow cannot be used with before")
+	} else if p.Tail != nil {
+		p.Limit = cmp.Or(p.Limit, *p.Tail)
+	}
+	if p.Limit, err = pageLimit(p.Limit); err != nil {
+		return result, err
+	}
+	if err := config.OneOf("level", wire.Levels(), cmp.Or(p.Level, wire.LevelDebug)); err != nil {
+		return result, err
+	}
+	feed, err := c.agent.Feed()
+	if err != nil {
+		return result, err
+	}
+	if p.Follow {
+		following, err := c.stream(p.Batch, func() (*events.Subscription, error) { return feed.Follow(p) })
+		return logsResult{Subscription: &following}, err
+	}
+	page, err := feed.Page(p)
+	return logsResult{LogPage: &page}, err
+}
+
+// A stream is a subscription that is being sent on a connection.
+type stream struct {
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+// stream opens a subscription, and sends its events once the call has been answered.
+func (c *call) stream(batched bool, open func() (*events.Subscription, error)) (wire.Subscription, error) {
+	conn, id := c.conn, ulid.Make().String()
+	if conn.push == nil {
+		return wire.Subscription{}, invalidParams("a POST cannot carry events: subscribe over WebSocket")
+	}
+	ctx, cancel := context.WithCancel(conn.ctx)
+	s := &stream{cancel: cancel, done: make(chan struct{})}
+	end := func() {
+		conn.removeStream(id)
+		cancel()
+		close(s.done)
+	}
+	var subscription *events.Subscription
+	err := conn.addStream(id, s)
+	if err == nil {
+		subscription, err = open()
+	}
+	if err != nil {
+		end()
+		return wire.Subscription{}, err
+	}
+	answered := make(chan struct{})
+	c.afterReply = func() { close(answered) }
+	conn.work.Go(func() {
+		defer end()
+		defer subscription.Close()
+		select {
+		case <-answered:
+		case <-ctx.Done():
+			return
+		}
+		if err := subscription.Run(ctx, eventSink(ctx, id, batched, conn.push)); err != nil && ctx.Err() == nil {
+			conn.end(err) // a subscription must not just fall silent; the client can resume it
+		}
+	})
+	start := subscription.Start()
+	start.Subscription = id
+	return start, nil
+}
+
+// eventSink frames events, which are already encoded, as notifications. It goes
+// round jsonrpc2, whose Notify would decode and encode each again.
+func eventSink(ctx context.Context, id string, batched bool, push func(parts ...[]byte) error) events.Sink {
+	if batched {
+		head := []byte(`{"jsonrpc":"2.0","method":"events","params":{"subscription":"` + id + `","events":[`)
+		return func(b *events.Batch) error { return push(head, b.Joined(), []byte("]}}")) }
+	}
+	head := []byte(`{"jsonrpc":"2.0","method":"event","params":{"subscription":"` + id + `",`)
+	return func(b *events.Batch) error {
+		for event := range b.All() {
+			if err := cmp.Or(ctx.Err(), push(head, event[len("{"):], []byte("}"))); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func unsubscribe(c *call, p wire.UnsubscribeParams) (wire.Empty, error) {
+	s := c.conn.removeStream(p.Subscription)
+	if s == nil {
+		return wire.Empty{}, wire.Errorf(wire.CodeNotFound, "this connection has no subscription %.64q: it may have ended already", p.Subscription)
+	}
+	s.cancel()
+	<-s.done // so that no event follows the reply
+	return wire.Empty{}, nil
+}
+
+func (c *conn) addStream(id string, s *stream) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.streams) >= maxSubscriptions {
+		return wire.Errorf(wire.CodeLimitExceeded, "a connection may have %d subscriptions: unsubscribe from one, or open another connection", maxSubscriptions)
+	}
+	c.streams[id] = s
+	return nil
+}
+
+func (c *conn) removeStream(id string) *stream {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.streams[id]
+	delete(c.streams, id)
+	return s
+}

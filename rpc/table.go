@@ -1,0 +1,86 @@
+package rpc
+
+import (
+	"encoding/json"
+	"reflect"
+
+	"github.com/acpd/acpd/config/wire"
+)
+
+// Methods returns the method table.
+func Methods() []*Method {
+	const (
+		read  = wire.PermRead
+		write = wire.PermWrite
+		admin = wire.PermAdmin
+	)
+	return []*Method{
+		define("start", write, changes, start),
+		define("stop", write, changes|onAgent, stop),
+		define("pause", write, changes|onAgent, pause),
+		define("resume", write, changes|onAgent, resume),
+		define("restart", write, changes|onAgent, restart),
+		define("remove", write, changes|onAgent, remove),
+		define("inspect", read, onAgent, inspect),
+		define("wait", read, onAgent, wait),
+		define("logs", read, onAgent|bulky, logs),
+		define("list", read, bulky, list),
+		define("profile.list", read, 0, listProfiles),
+		define("subscribe", read, mayNameAgent, subscribe),
+		define("unsubscribe", "", 0, unsubscribe),
+		define("authenticate", "", anonymous, authenticate),
+		define("whoami", "", 0, whoami),
+		define("token.create", admin, changes, createToken),
+		define("token.list", admin, 0, listTokens),
+		define("token.revoke", admin, changes, revokeToken),
+		define("audit.list", admin, bulky, listAudit),
+	}
+}
+
+// A Method is a row of the table.
+type Method struct {
+	Name string
+	// Needs is the permission to call it, or "" if any token will do.
+	Needs          wire.Permission
+	Params, Result reflect.Type
+
+	traits trait
+	// decode returns the params' agent_id, and the handler bound to them.
+	decode func(params json.RawMessage) (ref string, run func(*call) (any, error), err error)
+}
+
+type trait uint8
+
+const (
+	// changes marks a method whose every failure is audited. Of other methods,
+	// only forbidden and not_found are.
+	changes trait = 1 << iota
+	// onAgent needs agent_id and mayNameAgent allows it. The handler gets the agent.
+	onAgent
+	mayNameAgent
+	// bulky marks a method whose reply may be megabytes.
+	bulky
+	// anonymous marks the method that needs no token.
+	anonymous
+)
+
+func (m *Method) is(t trait) bool { return m.traits&t != 0 }
+
+// NamesAgent reports whether the method acts on the agent in its agent_id.
+func (m *Method) NamesAgent() bool { return m.is(onAgent | mayNameAgent) }
+
+func define[P, R any](name string, needs wire.Permission, traits trait, handler func(*call, P) (R, error)) *Method {
+	m := &Method{Name: name, Needs: needs, Params: reflect.TypeFor[P](), Result: reflect.TypeFor[R](), traits: traits}
+	agentID, _ := m.Params.FieldByName("AgentID")
+	m.decode = func(raw json.RawMessage) (ref string, run func(*call) (any, error), err error) {
+		var params P
+		if err := decodeParams(raw, &params); err != nil {
+			return "", nil, err
+		}
+		if m.NamesAgent() {
+			ref = reflect.ValueOf(&params).Elem().FieldByIndex(agentID.Index).String()
+		}
+		return ref, func(c *call) (any, error) { return handler(c, params) }, nil
+	}
+	return m
+}
