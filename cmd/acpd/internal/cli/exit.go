@@ -66,7 +66,7 @@ func (a *app) exit(cmd *cobra.Command, err error) int {
 		a.note("%v", err)
 	} else {
 		code = exitUsage
-		a.note("%s\nSee '%s --help'.", strings.TrimSpace(err.Error()), cmd.CommandPath())
+		a.note("%s\nSee '%s --help'.", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\n", "\n"), cmd.CommandPath())
 	}
 	if cmd.Name() == "wait" {
 		return exitWaitFailed

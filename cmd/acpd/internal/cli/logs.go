@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -56,7 +57,7 @@ restart of the daemon with no gap and no repeat.`,
 		if p.Follow {
 			err = followLog(ctx, c, p, printer)
 		} else {
-			err = readLog(ctx, c.Logs, p, printer.print)
+			err = readLog(ctx, c, p, printer.print)
 		}
 		if flushErr := printer.finish(); err == nil {
 			err = flushErr
@@ -74,42 +75,54 @@ func followLog(ctx context.Context, c *client.Client, p wire.LogsParams, printer
 	return printStream(ctx, stream, printer.out, printer.print)
 }
 
-// fetchLog is Client.Logs.
-type fetchLog func(context.Context, wire.LogsParams) (wire.LogPage, error)
-
-// readLog shows the lines and gaps that p selects, over as many pages as it takes.
-func readLog(ctx context.Context, fetch fetchLog, p wire.LogsParams, show func(*wire.Event) error) error {
+// readLog shows the lines and gaps that p selects, however many there are.
+func readLog(ctx context.Context, c *client.Client, p wire.LogsParams, show func(*wire.Event) error) error {
 	p.Limit = logPageSize
+	page, err := c.Logs(ctx, p)
+	if err != nil {
+		return err
+	}
+	last, err := showPage(page, show)
+	if err != nil || !page.More || last == nil {
+		return err
+	}
+
+	// The rest comes as a stream, which is many times faster than more pages.
+	// It stops at what is the end now, since a busy agent may never let it catch up.
+	rest := wire.LogsParams{AgentID: last.AgentID, After: new(lastLineOf(last))}
+	newest, err := c.Logs(ctx, wire.LogsParams{AgentID: rest.AgentID, Tail: new(1)})
+	if err != nil || len(newest.Lines) == 0 {
+		return err
+	}
 	wanted := math.MaxInt
 	if p.Tail != nil {
-		wanted = *p.Tail
+		wanted = *p.Tail - len(page.Lines)
 	}
-	for {
-		page, err := fetch(ctx, p)
-		if err != nil {
-			return err
-		}
-		last, err := showPage(page, show)
-		if wanted -= len(page.Lines); err != nil || !page.More || wanted <= 0 {
-			return err
-		}
-		if last == nil {
-			return errors.New("the daemon says that the log has more lines, but sends none")
-		}
-		p.AgentID, p.After, p.Tail, p.Since = last.AgentID, new(lastLineOf(last)), nil, nil
-		p.Limit = min(wanted, logPageSize)
+	stream, err := c.Follow(ctx, rest)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
 
-		// Stop at what is the end now. A busy agent can write faster than this reads.
-		if p.Before == nil {
-			end, err := fetch(ctx, wire.LogsParams{AgentID: p.AgentID, Tail: new(1)})
-			if err != nil {
-				return err
+	// The level is applied here, because the daemon might leave out the very line to stop at.
+	levels := wire.Levels()
+	tooLow := levels[:max(slices.Index(levels, p.Level), 0)]
+	var e wire.Event
+	for at := *rest.After; at < newest.Lines[0].Line && wanted > 0; {
+		if e, err = stream.Next(ctx); err != nil || e.Type == wire.EventEnd {
+			return err
+		}
+		if at = max(at, lastLineOf(&e)); e.Type == wire.EventLogLine {
+			if slices.Contains(tooLow, e.Level) {
+				continue
 			}
-			if len(end.Lines) > 0 {
-				p.Before = new(end.Lines[0].Line + 1)
-			}
+			wanted--
+		}
+		if err := show(&e); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 // showPage shows a page's gaps in their places among its lines, and returns the
@@ -128,8 +141,11 @@ func showPage(page wire.LogPage, show func(*wire.Event) error) (last *wire.Event
 }
 
 func lastLineOf(e *wire.Event) uint64 {
-	if e.Type == wire.EventGap {
+	switch e.Type {
+	case wire.EventGap:
 		return e.To
+	case wire.EventLogLine:
+		return e.Line
 	}
-	return e.Line
+	return 0
 }

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"context"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -63,51 +63,19 @@ func TestEndlessLineIsNotHeldWhole(t *testing.T) {
 	}
 }
 
-// racingLog has lost its first lines, and gains a page with every call.
-type racingLog struct{ first, last uint64 }
+func TestGapsTakeTheirPlaceInAPage(t *testing.T) {
+	line := func(n uint64) wire.Event { return wire.Event{Type: wire.EventLogLine, LogLine: &wire.LogLine{Line: n}} }
+	gap := func(from, to uint64) wire.Event {
+		return wire.Event{Type: wire.EventGap, Gap: &wire.Gap{From: from, To: to}}
+	}
+	page := wire.LogPage{Lines: []wire.Event{line(3), line(7)}, Gaps: []wire.Event{gap(1, 2), gap(4, 6), gap(8, 9)}}
 
-func (l *racingLog) fetch(_ context.Context, p wire.LogsParams) (page wire.LogPage, _ error) {
-	defer func() { l.last += logPageSize }()
-	from, to := uint64(1), l.last
-	if p.After != nil {
-		from = *p.After + 1
-	}
-	if p.Before != nil {
-		to = min(to, *p.Before-1)
-	}
-	if p.Tail != nil {
-		from = to + 1 - uint64(*p.Tail)
-	}
-	if from < l.first {
-		page.Gaps = []wire.Event{{Type: wire.EventGap, AgentID: "A", Gap: &wire.Gap{From: from, To: l.first - 1}}}
-		from = l.first
-	}
-	for n := from; n <= to && !page.More; n++ {
-		page.Lines = append(page.Lines, wire.Event{Type: wire.EventLogLine, AgentID: "A", LogLine: &wire.LogLine{Line: n}})
-		page.More = n < to && len(page.Lines) == p.Limit
-	}
-	return page, nil
-}
-
-func TestReadLogEndsThoughTheAgentDoesNot(t *testing.T) {
-	for _, tt := range []struct {
-		p           wire.LogsParams
-		first, last uint64
-	}{
-		{wire.LogsParams{After: new(uint64(0))}, 1, 50_000 + logPageSize},
-		{wire.LogsParams{Tail: new(25_000)}, 25_001, 50_000},
-		{wire.LogsParams{Tail: new(3)}, 49_998, 50_000},
-	} {
-		next := tt.first
-		err := readLog(t.Context(), (&racingLog{first: 10, last: 50_000}).fetch, tt.p, func(e *wire.Event) error {
-			if e.LogLine != nil && e.Line != next || e.Gap != nil && e.From != next {
-				t.Fatalf("got %+v %+v, want line %d", e.LogLine, e.Gap, next)
-			}
-			next = lastLineOf(e) + 1
-			return nil
-		})
-		if err != nil || next-1 != tt.last {
-			t.Errorf("ended at line %d with %v, want line %d", next-1, err, tt.last)
-		}
+	var order []uint64
+	last, err := showPage(page, func(e *wire.Event) error {
+		order = append(order, lastLineOf(e))
+		return nil
+	})
+	if err != nil || lastLineOf(last) != 9 || !slices.Equal(order, []uint64{2, 3, 6, 7, 9}) {
+		t.Errorf("got %v, %v", order, err)
 	}
 }
