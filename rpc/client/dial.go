@@ -112,9 +112,9 @@ func (d *dialer) token() (string, error) {
 	if d.opts.Token != "" {
 		return strings.TrimSpace(d.opts.Token), nil
 	}
-	token, err := os.ReadFile(filepath.Join(d.opts.DataDir, datadir.OwnerToken))
+	token, err := datadir.ReadToken(filepath.Join(d.opts.DataDir, datadir.OwnerToken))
 	if err == nil {
-		return strings.TrimSpace(string(token)), nil
+		return token, nil
 	}
 	if _, err := os.Stat(filepath.Join(d.opts.DataDir, datadir.Socket)); errors.Is(err, fs.ErrNotExist) {
 		return "", d.errNoDaemon()
