@@ -63,9 +63,9 @@ func (c *Cursor) Read(through uint64, yield func(*Line) bool) error {
 				return err
 			}
 			c.at = position{offset: segmentHeaderSize, line: c.segment}
-			resumeAfter := through
-			if c.segment != 0 {
-				resumeAfter = min(through, c.segment-1)
+			resumeAfter := c.segment - 1
+			if c.segment == 0 || through < resumeAfter {
+				resumeAfter, c.segment = through, 0 // the gap may go on in the next read
 			}
 			if c.after < resumeAfter && !c.miss(resumeAfter, yield) {
 				return nil

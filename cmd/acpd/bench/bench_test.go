@@ -1,0 +1,172 @@
+package bench
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/acpd/acpd/cmd/internal/harness"
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc/client"
+)
+
+const lines = 1_000_000
+
+func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// A bench is a daemon, and a file of a million numbered lines of 100 bytes.
+type bench struct {
+	*testing.B
+	daemon *harness.Daemon
+	client *client.Client
+	file   string
+}
+
+func setUp(b *testing.B) *bench {
+	d := harness.Start(b, "")
+	var text []byte
+	for i := range lines {
+		text = fmt.Appendf(text, "%010d %s\n", i+1, bytes.Repeat([]byte("x"), 88))
+	}
+	file := filepath.Join(b.TempDir(), "lines")
+	f := must(os.Create(file))
+	defer f.Close()
+	must(f.Write(text))
+	if err := f.Sync(); err != nil { // or its write-back would be timed too
+		b.Fatal(err)
+	}
+	return &bench{B: b, daemon: d, client: d.Client(""), file: file}
+}
+
+func (b *bench) start(argv ...string) string {
+	return must(b.client.Start(b.Context(), wire.StartParams{Spec: wire.Spec{Command: wire.Command{Argv: argv}}})).AgentID
+}
+
+// print starts an agent that prints the lines, in writes of 64 KiB.
+func (b *bench) print() string { return b.start("dd", "if="+b.file, "bs=64K", "status=none") }
+
+func (b *bench) wait(id string) {
+	if s := must(b.client.Wait(b.Context(), wire.WaitParams{AgentID: id})); s.State != wire.StateCompleted {
+		b.Fatalf("the agent is %s", s.State)
+	}
+}
+
+func (b *bench) remove(id string) {
+	b.StopTimer()
+	defer b.StartTimer()
+	if err := b.client.Remove(b.Context(), id); err != nil {
+		b.Fatal(err)
+	}
+}
+
+func (b *bench) rate(perOp int, unit string) {
+	b.ReportMetric(float64(b.N*perOp)/b.Elapsed().Seconds(), unit)
+}
+
+// follow asks for an agent's whole log, over loopback TCP.
+func (b *bench) follow(id string) *websocket.Conn {
+	ws, _, err := websocket.Dial(b.Context(), b.daemon.URL, &websocket.DialOptions{ //nolint:bodyclose // the library closes it
+		HTTPHeader: http.Header{"Authorization": {"Bearer " + b.daemon.Token}},
+	})
+	if err == nil {
+		ws.SetReadLimit(-1)
+		err = ws.Write(b.Context(), websocket.MessageText, fmt.Appendf(nil,
+			`{"jsonrpc":"2.0","id":1,"method":"logs","params":{"agent_id":%q,"after":0,"follow":true,"batch":true}}`, id))
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	return ws
+}
+
+// drain only scans and counts, so that it is the daemon that is measured.
+func (b *bench) drain(ws *websocket.Conn) {
+	defer ws.CloseNow() //nolint:errcheck // nothing is left to say
+	var frame bytes.Buffer
+	got := 0
+	for !bytes.Contains(frame.Bytes()[max(0, frame.Len()-200):], []byte(`"type":"End"`)) {
+		_, r, err := ws.Reader(b.Context())
+		if err != nil {
+			b.Fatal(err)
+		}
+		frame.Reset()
+		must(io.Copy(&frame, r))
+		got += bytes.Count(frame.Bytes(), []byte(`LogLine"`))
+	}
+	if got != lines {
+		b.Fatalf("got %d lines, want %d", got, lines)
+	}
+}
+
+// From the start call until the log and the exit are flushed to disk.
+func BenchmarkCapture(tb *testing.B) {
+	b := setUp(tb)
+	for tb.Loop() {
+		id := b.print()
+		b.wait(id)
+		b.remove(id)
+	}
+	b.rate(lines, "lines/s")
+}
+
+// From the start call until a follower has the last line.
+func BenchmarkFollow(tb *testing.B) {
+	b := setUp(tb)
+	for tb.Loop() {
+		id := b.print()
+		b.drain(b.follow(id))
+		b.remove(id)
+	}
+	b.rate(lines, "lines/s")
+}
+
+// The daemon's peak memory when a follower reads nothing until a second after the agent has ended.
+func BenchmarkStalledFollower(tb *testing.B) {
+	b := setUp(tb)
+	for tb.Loop() {
+		id := b.print()
+		ws := b.follow(id)
+		b.wait(id)
+		time.Sleep(time.Second)
+		b.drain(ws)
+		b.remove(id)
+	}
+	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", b.daemon.PID())))
+	peak := must(strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])))
+	b.ReportMetric(float64(peak)/1024, "peak-MiB")
+}
+
+// One call at a time on one connection, through the Go client.
+func BenchmarkInspect(tb *testing.B) {
+	b := setUp(tb)
+	id := b.start("sleep", "600")
+	for tb.Loop() {
+		must(b.client.Inspect(b.Context(), id))
+	}
+	b.rate(1, "calls/s")
+}
+
+// One start at a time, each stored and running before its reply.
+func BenchmarkStart(tb *testing.B) {
+	b := setUp(tb)
+	for tb.Loop() {
+		b.start("sleep", "600")
+	}
+	b.rate(1, "starts/s")
+}
