@@ -107,26 +107,34 @@ func (c *Cursor) readSegment(through uint64, yield func(*Line) bool) (done bool,
 		return false, err
 	}
 	defer s.close()
-	for s.position = c.at; c.after < through; c.at = s.position {
+	for s.position = c.at; c.after < through; {
 		h, ok := s.header()
 		if !ok {
 			return false, s.err
 		}
-		more, last := true, h.first+h.lines-1
+		last := h.first + h.lines - 1
+		var text []byte
 		if c.after < last {
-			if text := s.text(h); text != nil {
-				more = c.readBlock(h, text, min(last, through), yield)
-			} else if s.err != nil {
-				return false, s.err
-			} else {
-				more = c.miss(min(last, through), yield)
-			}
+			text = s.text(h)
 		}
-		if c.after >= last {
+		if text == nil {
+			// The lines of a damaged block count as missing only at the next sound
+			// one. If there is none, a later segment may have taken their numbers.
+			if s.skip(h); s.err != nil {
+				return false, s.err
+			}
+			continue
+		}
+		c.at = s.position
+		if lost := min(h.first-1, through); c.after < lost && !c.miss(lost, yield) {
+			break
+		}
+		more := c.readBlock(h, text, min(last, through), yield)
+		if c.after == last {
 			s.skip(h)
+			c.at = s.position
 		}
 		if !more {
-			c.at = s.position
 			break
 		}
 	}
