@@ -20,7 +20,9 @@ type Agent struct {
 	view atomic.Pointer[view]
 	// unstored counts the facts that are applied but wait for room on the disk.
 	unstored atomic.Int32
-	usage    usageCache
+	// leaving is set while a stop is on its way to the record.
+	leaving atomic.Bool
+	usage   usageCache
 	// stale asks for the record and the shim to be reconciled.
 	stale chan struct{}
 

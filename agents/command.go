@@ -56,15 +56,15 @@ func prepare(id string, spec wire.Spec) (launch shim.Launch, err error) {
 	maps.Copy(env, spec.Env)
 	env[idVariable] = id
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		launch.Env = append(launch.Env, name+"="+env[name])
+		launch.Env = append(launch.Env, []byte(name+"="+env[name]))
 	}
 
 	if spec.Command.Argv == nil {
-		launch.Path, launch.Argv = "/bin/sh", []string{"sh", "-c", spec.Command.Shell}
+		launch.Path, launch.Argv = []byte("/bin/sh"), []string{"sh", "-c", spec.Command.Shell}
 		return launch, nil
 	}
-	launch.Argv = spec.Command.Argv
-	launch.Path, err = lookPath(launch.Argv[0], cmp.Or(env["PATH"], defaultPath), spec.Cwd)
+	path, err := lookPath(spec.Command.Argv[0], cmp.Or(env["PATH"], defaultPath), spec.Cwd)
+	launch.Path, launch.Argv = []byte(path), spec.Command.Argv
 	return launch, err
 }
 

@@ -60,17 +60,20 @@ func (a *Agent) stop(ctx context.Context, reason wire.Reason, timeout *wire.Dura
 		if v.State.Final() {
 			return v, nil
 		}
-		s := step{kind: events.Fact, cause: cause}
-		if reason == wire.ReasonRequested && a.registry.isLastAutostarted(a) {
-			s.write = func(tx store.Tx) error { return tx.Put(store.Held, []byte(r.Profile), true) }
-		}
+		a.leaving.Store(true)
+		defer a.leaving.Store(false)
+		note := stopNote{Cause: cause, Hold: reason == wire.ReasonRequested && a.registry.isLastAutostarted(a)}
 		if r.State == wire.StateBackoff {
-			err := a.commit(r.enter(wire.StateStopped, reason), s)
+			err := a.commit(r.enter(wire.StateStopped, reason), note.step(r))
 			return a.view.Load(), err
 		}
 		next := r.stopping(reason, timeout)
-		next.Restart = nil
-		return a.beginStop(next, s)
+		next.Restart, next.Cause = nil, nil // a restart that this overtakes is refused
+		if next.Run.StopNote == nil {
+			next.Run.StopNote, _ = json.Marshal(note) // plain data
+			a.shim.deadline = time.Time{}             // so that it is sent even if the deadline stands
+		}
+		return a.beginStop(next, note.step(r))
 	})
 	if err == nil {
 		v, err = v.stopped(ctx)
@@ -79,6 +82,22 @@ func (a *Agent) stop(ctx context.Context, reason wire.Reason, timeout *wire.Dura
 		return wire.Status{}, err
 	}
 	return a.status(v), nil
+}
+
+// A stopNote is what is stored with a stop. The shim keeps a copy, because on
+// a full disk the daemon may die before it has stored anything.
+type stopNote struct {
+	Cause *wire.AuditRecord `json:"cause,omitempty"`
+	// Hold keeps the agent's profile from being autostarted.
+	Hold bool `json:"hold,omitempty"`
+}
+
+func (n stopNote) step(r *record) step {
+	s := step{kind: events.Fact, cause: n.Cause}
+	if n.Hold {
+		s.write = func(tx store.Tx) error { return tx.Put(store.Held, []byte(r.Profile), true) }
+	}
+	return s
 }
 
 // stopping returns a copy of r that is to be stopped. If it already is, the

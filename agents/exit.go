@@ -66,7 +66,7 @@ func (a *Agent) salvage(cause error) shim.Status {
 		}
 		st.Exit = &shim.Exit{At: time.Now().UTC()}
 		if r.hasProcesses() {
-			st.Exit.Runtime = time.Since(r.StartedAt)
+			st.Exit.Runtime = r.estimateRuntime()
 		}
 	}
 	last, _ := logfile.LastLine(a.dir()) // readers will be told if it cannot be read
@@ -80,6 +80,9 @@ func (a *Agent) endRun(exit shim.Exit) {
 	a.shim = nil
 	exit.CPUTimeMS = max(exit.CPUTimeMS, a.usage.lastCPUTime(r.Run.Shim))
 	ended := r.afterExit(exit)
+	if r.Run.Boot != reg.boot && exit.Code == nil && exit.Signal == "" {
+		ended.Runtime = r.Runtime // nothing tells the run from the time that the machine was off
+	}
 	if r.Restart != nil {
 		next := ended.restartedWith(*r.Restart, reg.boot)
 		next.ExitCode, next.Signal = ended.ExitCode, ended.Signal // no other event will tell

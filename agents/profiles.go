@@ -50,10 +50,15 @@ func (reg *Registry) Autostart(ctx context.Context, owner string) {
 }
 
 // isLastAutostarted reports whether stopping a leaves an autostart profile with no agent.
+// Of stops that come together at least one sees that, since each is marked as
+// leaving before it looks at the others.
 func (reg *Registry) isLastAutostarted(a *Agent) bool {
 	profile := reg.Profile(a.Profile())
 	return profile != nil && profile.Autostart && !slices.ContainsFunc(reg.index.unfinished(), func(other *Agent) bool {
+		if other.leaving.Load() {
+			return false
+		}
 		v := other.view.Load()
-		return other != a && v.Profile == profile.Name && v.State != wire.StateStopping
+		return v.Profile == profile.Name && !v.State.Final() && (v.State != wire.StateStopping || v.Restart != nil)
 	})
 }

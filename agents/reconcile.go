@@ -58,6 +58,17 @@ func (a *Agent) follow(st shim.Status) {
 		next.ExitCode, next.Signal = nil, ""
 		_ = a.commit(next, step{kind: events.Fact})
 	}
+	a.followState(st)
+	var note stopNote
+	if a.record.hasProcesses() && a.record.Run.StopNote == nil && json.Unmarshal(st.StopNote, &note) == nil {
+		next := new(*a.record)
+		next.Run.StopNote, next.Restart, next.Cause = st.StopNote, nil, nil
+		_ = a.commit(next, note.step(next))
+	}
+}
+
+// followState records a pause, a resume or the beginning of a stop.
+func (a *Agent) followState(st shim.Status) {
 	moved := a.record.State != wire.StateStopping && a.record.State != st.State
 	noted := !bytes.Equal(a.record.Run.Note, st.Note)
 	if !a.record.hasProcesses() || !moved && !noted {
@@ -88,7 +99,7 @@ func (a *Agent) instruct(st shim.Status) error {
 			timeout = r.Grace // however long the daemon was away, SIGTERM comes first
 		}
 		at.deadline = r.Deadline
-		return a.tell(shim.Command{Op: shim.OpStop, Reason: r.Reason, Timeout: timeout})
+		return a.tell(shim.Command{Op: shim.OpStop, Reason: r.Reason, Timeout: timeout, Note: r.Run.StopNote})
 	}
 	allowance := a.registry.budgets.of(r).allowance(r)
 	if reflect.DeepEqual(at.allowance, &allowance) {

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -66,6 +67,12 @@ type run struct {
 	Counted spending `json:"counted,omitzero"`
 	// Note is the shim's last note that is in the audit trail.
 	Note json.RawMessage `json:"note,omitempty"`
+	// StopNote is the stopNote of the first caller to stop the run.
+	StopNote json.RawMessage `json:"stop_note,omitempty"`
+	// Paused is the length of the pauses that have ended, and PausedAt the start
+	// of one that has not. The shim knows better, but it may be lost.
+	Paused   time.Duration `json:"paused,omitempty"`
+	PausedAt time.Time     `json:"paused_at,omitzero"`
 }
 
 // idempotency recognises a retry of the start that made an agent.
@@ -82,6 +89,11 @@ func (r *record) enter(state wire.State, reason wire.Reason) *record {
 	next.State, next.Reason, next.Detail = state, reason, ""
 	if state != wire.StateStopping {
 		next.Deadline, next.Grace, next.Restart = time.Time{}, 0, nil
+	}
+	if state == wire.StatePaused {
+		next.Run.PausedAt = time.Now().UTC()
+	} else if state == wire.StateRunning && r.State == wire.StatePaused {
+		next.Run.Paused, next.Run.PausedAt = r.Run.Paused+time.Since(r.Run.PausedAt), time.Time{}
 	}
 	if state.Final() {
 		next.EndedAt = time.Now().UTC()
@@ -104,6 +116,11 @@ func (r *record) restartedWith(spec wire.Spec, boot string) *record {
 	next := r.nextRun(boot, wire.ReasonRequested)
 	next.Spec, next.Streak, next.Runtime = spec, 0, 0
 	return next
+}
+
+// estimateRuntime returns how long a run whose shim cannot say has been running.
+func (r *record) estimateRuntime() time.Duration {
+	return max(cmp.Or(r.Run.PausedAt, time.Now()).Sub(r.StartedAt)-r.Run.Paused, 0)
 }
 
 // hasProcesses reports whether the agent's command is known to have a run under way.

@@ -46,8 +46,12 @@ func startChild(launch Launch) (*child, error) {
 	if a := launch.Account; a != nil {
 		sys.Credential = &syscall.Credential{Uid: a.UID, Gid: a.GID, Groups: a.Groups}
 	}
-	pid, err := syscall.ForkExec(launch.Path, launch.Argv, &syscall.ProcAttr{
-		Dir: launch.Cwd, Env: launch.Env, Files: theirs, Sys: sys,
+	env := make([]string, len(launch.Env))
+	for i, entry := range launch.Env {
+		env[i] = string(entry)
+	}
+	pid, err := syscall.ForkExec(string(launch.Path), launch.Argv, &syscall.ProcAttr{
+		Dir: launch.Cwd, Env: env, Files: theirs, Sys: sys,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot run %q: %w%s", launch.Path, err, execHint(err))

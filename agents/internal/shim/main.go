@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -41,6 +42,7 @@ func run() error {
 	}
 	os.Stdin.Close()
 	unix.CloseOnExec(listenerFD)
+	closeInherited()
 	_ = os.WriteFile("/proc/self/comm", []byte(processName), 0) // only for ps
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("become a subreaper: %w", err)
@@ -76,6 +78,20 @@ func run() error {
 		return datadir.WriteFile(recordName(launch.Run), record)
 	})
 	return nil
+}
+
+// closeInherited closes the descriptors that the daemon's own parent left open.
+// A pipe or a lock among them would otherwise be held for as long as the agent
+// runs, and be open to an agent of another account.
+func closeInherited() {
+	entries, _ := os.ReadDir("/proc/self/fd") // the daemon has checked that /proc is there
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		// Those of the Go runtime are marked close-on-exec.
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > listenerFD && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			unix.Close(fd)
+		}
+	}
 }
 
 var errClaimed = errors.New("another shim has claimed this run")

@@ -62,10 +62,11 @@ var ErrNewer = errors.New("started by a newer release of acpd")
 // A Launch is all that a shim needs to know to run a command.
 type Launch struct {
 	// Run counts an agent's starts. A run is started at most once.
-	Run     int      `json:"run"`
-	Path    string   `json:"path"`
+	Run int `json:"run"`
+	// Path and Env are bytes, because JSON would alter a string that is not UTF-8.
+	Path    []byte   `json:"path"`
+	Env     [][]byte `json:"env"`
 	Argv    []string `json:"argv"`
-	Env     []string `json:"env"`
 	Cwd     string   `json:"cwd"`
 	Account *Account `json:"account,omitempty"`
 	Input   string   `json:"input,omitempty"`
@@ -102,9 +103,10 @@ type Status struct {
 	// State is running, paused or stopping.
 	State  wire.State  `json:"state"`
 	Reason wire.Reason `json:"reason,omitempty"`
-	// Note is the last that came with a command that changed State.
-	Note   json.RawMessage `json:"note,omitempty"`
-	Report Report          `json:"report,omitzero"`
+	// Note came with the last pause or resume, and StopNote with a stop.
+	Note     json.RawMessage `json:"note,omitempty"`
+	StopNote json.RawMessage `json:"stop_note,omitempty"`
+	Report   Report          `json:"report,omitzero"`
 	// Line is the last line written to the log.
 	Line uint64 `json:"line"`
 	// Stuck names a process that outlasts SIGKILL.

@@ -195,6 +195,7 @@ func (s *supervisor) obey(c Command) *wire.Error {
 		s.allowance = c.Allowance
 		return nil
 	case OpStop:
+		s.board.update(func(st *Status) { st.StopNote = c.Note })
 		s.stop(c.Reason, c.Timeout)
 		return nil
 	case OpPause, OpResume:
