@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -246,6 +248,9 @@ func (g gate) open(t *testing.T) {
 
 func writeFile(t *testing.T, path, content string, mode fs.FileMode) string {
 	t.Helper()
+	// A child forked meanwhile would hold the file open, and it could not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	check(t, os.WriteFile(path, []byte(content), mode))
 	return path
 }
@@ -300,3 +305,12 @@ func refused(t *testing.T, err error, code wire.Code, mentions ...string) {
 	}
 	contains(t, err.Error(), mentions...)
 }
+
+func atoi(t *testing.T, text string) int {
+	t.Helper()
+	n, err := strconv.Atoi(text)
+	check(t, err)
+	return n
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

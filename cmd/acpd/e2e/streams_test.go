@@ -162,3 +162,9 @@ func (r *rig) countsTo(stream *client.Stream, last uint64) (missing uint64) {
 	}
 	return missing
 }
+
+// seq returns the number of the last event.
+func (r *rig) seq() uint64 {
+	r.t.Helper()
+	return r.list(wire.ListParams{Page: wire.Page{Limit: 1}}).Seq
+}

@@ -1,0 +1,174 @@
+package e2e
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/acpd/acpd/cmd/internal/harness"
+	"github.com/acpd/acpd/config/wire"
+)
+
+// A smallDisk is the path of a file system that a test may fill.
+type smallDisk string
+
+// newSmallDisk mounts a tmpfs in the namespace of a helper, and reaches it
+// through that helper's root. It cannot outlive the test, however that ends.
+func newSmallDisk(t *testing.T) smallDisk {
+	t.Helper()
+	dir := t.TempDir()
+	holder := exec.Command("sh", "-c", `mount -t tmpfs -o size=16m tmpfs "$0" 2>&1 && echo mounted && cat`, dir)
+	holder.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
+	if os.Geteuid() != 0 {
+		holder.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
+		holder.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
+		holder.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
+	}
+	input, err := holder.StdinPipe()
+	check(t, err)
+	output, err := holder.StdoutPipe()
+	check(t, err)
+	if err := holder.Start(); err != nil {
+		t.Skipf("a small disk needs root or user namespaces: %v", err)
+	}
+	t.Cleanup(func() {
+		input.Close()
+		_ = holder.Wait() // a failure was reported below
+	})
+	if said, _ := bufio.NewReader(output).ReadString('\n'); said != "mounted\n" {
+		t.Skipf("a small disk needs leave to mount a tmpfs: %s", said)
+	}
+	return smallDisk(fmt.Sprintf("/proc/%d/root%s", holder.Process.Pid, dir))
+}
+
+func (d smallDisk) fill(t *testing.T) {
+	t.Helper()
+	if err := os.WriteFile(filepath.Join(string(d), "filler"), make([]byte, 16<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("filling the disk: %v", err)
+	}
+}
+
+func (d smallDisk) free(t *testing.T) {
+	t.Helper()
+	check(t, os.Remove(filepath.Join(string(d), "filler")))
+}
+
+func serveOnSmallDisk(t *testing.T) (*rig, smallDisk) {
+	t.Helper()
+	t.Parallel()
+	disk := newSmallDisk(t)
+	d := harness.New(t, "profiles: [{name: auto, command: [sleep, '300'], autostart: true}]")
+	d.DataDir = filepath.Join(string(disk), "data")
+	d.Start()
+	return connect(t, d), disk
+}
+
+func (r *rig) health() int {
+	r.t.Helper()
+	response, err := http.Get(r.HTTP("/healthz"))
+	check(r.t, err)
+	response.Body.Close()
+	return response.StatusCode
+}
+
+// undurable checks the answer to a call that has acted without being stored.
+func (r *rig) undurable(s wire.Status, want string) {
+	r.t.Helper()
+	equal(r.t, "the status", outcome(s), want)
+	equal(r.t, "durable", s.Durable, new(false))
+}
+
+func (r *rig) becomesDurable(id, want string) {
+	r.t.Helper()
+	equal(r.t, "once stored", outcome(r.until(id, "the state is stored", func(s wire.Status) bool { return s.Durable == nil })), want)
+}
+
+func TestChangesOnAFullDisk(t *testing.T) {
+	t.Parallel()
+	for name, crash := range map[string]bool{"one daemon": false, "a daemon killed meanwhile": true} {
+		t.Run(name, func(t *testing.T) {
+			r, disk := serveOnSmallDisk(t)
+			toPause, toStop := r.agentIn(wire.StateRunning), r.do("inspect", "auto").AgentID
+			paused, done := r.agentIn(wire.StatePaused), r.agentIn(wire.StateCompleted)
+			stream := r.subscribe(wire.SubscribeParams{})
+			equal(t, "health", r.health(), http.StatusOK)
+			disk.fill(t)
+
+			equal(t, "health", r.health(), http.StatusServiceUnavailable)
+			witness := filepath.Join(t.TempDir(), "ran")
+			_, err := r.c.Start(r.ctx, wire.StartParams{Spec: argv("touch", witness)})
+			refused(t, err, wire.CodeUnavailable, "full")
+			_, err = r.c.CreateToken(r.ctx, wire.TokenCreateParams{Name: "late", Role: wire.RoleViewer})
+			refused(t, err, wire.CodeUnavailable, "full")
+			r.refuses("resume", paused, wire.CodeUnavailable, "full")
+			r.refuses("restart", done, wire.CodeUnavailable, "full")
+			r.refuses("restart", toStop, wire.CodeUnavailable, "full")
+			r.undurable(r.do("pause", toPause), "paused requested")
+			r.undurable(r.do("stop", toStop), "stopped requested SIGTERM")
+			if crash {
+				r.Crash()
+				r.undurable(r.do("inspect", toPause), "paused requested")
+				r.undurable(r.wait(toStop), "stopped requested SIGTERM")
+			}
+			equal(t, "frozen", []bool{r.frozen(toPause), r.frozen(paused)}, []bool{true, true})
+			r.gone(toStop)
+
+			disk.free(t)
+			harness.Eventually(t, "the daemon is healthy", func() bool { return r.health() == http.StatusOK })
+			r.becomesDurable(toPause, "paused requested")
+			r.becomesDurable(toStop, "stopped requested SIGTERM")
+			r.Crash()
+			equal(t, "the newest agent of the stopped profile", r.do("inspect", "auto").AgentID, toStop)
+			r.do("remove", done)
+			events := story(r.read(stream, is(wire.EventRemoved)))
+			slices.Sort(events)
+			equal(t, "the events", events, []string{"Removed", "paused requested", "stopped requested", "stopping requested"})
+			for id, want := range map[string][]string{toPause: {"start ok", "pause ok"}, toStop: {"stop ok"}} {
+				changes := slices.DeleteFunc(r.audited(id), func(record string) bool { return !strings.HasSuffix(record, " ok") })
+				equal(t, "the changes in the audit trail", changes, want)
+			}
+			if _, err := os.Stat(witness); err == nil {
+				t.Error("a refused command has run")
+			}
+		})
+	}
+}
+
+func TestOutputOnAFullDisk(t *testing.T) {
+	t.Parallel()
+	for name, crash := range map[string]bool{"one daemon": false, "a daemon killed meanwhile": true} {
+		t.Run(name, func(t *testing.T) {
+			r, disk := serveOnSmallDisk(t)
+			g := newGate(t)
+			// The first has more to say than its pipe holds, and the others exit unheard.
+			loud, brief := r.sh("seq 10; "+g.wait()+"; seq 11 100000"), r.sh(g.wait()+"; seq 3000; exit 3")
+			spec := shell("[ -e seen ] && exit; : >seen; %s; seq 3000; exit 1", g.wait())
+			spec.Restart, spec.Cwd = wire.RestartOnFailure, t.TempDir()
+			again := r.start(spec)
+			r.prints(loud, "10")
+			stream := r.subscribe(wire.SubscribeParams{AgentID: loud, AfterSeq: new(uint64)})
+			disk.fill(t)
+			g.open(t)
+			r.undurable(r.wait(brief), "failed exited 3")
+			r.undurable(r.reaches(again, wire.StateBackoff), "backoff exited 1")
+			if crash {
+				r.Crash()
+			}
+			disk.free(t)
+
+			equal(t, "the lines missed", r.countsTo(stream, 100000), 0)
+			r.ends(loud, "completed exited 0")
+			equal(t, "the lines ahead of the ending", messages(r.history(brief)), numbers(1, 3000))
+			r.becomesDurable(brief, "failed exited 3")
+			equal(t, "the lines of the one that restarts", r.output(again), numbers(1, 3000))
+		})
+	}
+}
