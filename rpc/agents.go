@@ -19,6 +19,9 @@ func start(c *call, p wire.StartParams) (wire.Status, error) {
 }
 
 func (c *call) checkStart(p wire.StartParams) (*config.Profile, error) {
+	if len(p.Env) == 0 {
+		p.Env = nil // null and {} choose nothing
+	}
 	// Whatever field a spec gains, it needs agent:exec unless it is named here.
 	if !reflect.DeepEqual(p.Spec, wire.Spec{Labels: p.Labels}) {
 		if err := c.need(wire.PermExec, "a start with more than profile, name, labels, input and idempotency_key"); err != nil {

@@ -31,7 +31,9 @@ type conn struct {
 	end     context.CancelCauseFunc
 	traceID string
 	caller  atomic.Pointer[auth.Principal]
-	adapter adapter
+	// lastReply is closed once a call that ends the connection's own token has been answered.
+	lastReply atomic.Pointer[chan struct{}]
+	adapter   adapter
 	// push sends a notification. It is nil on a POST.
 	push  func(parts ...[]byte) error
 	bulky chan struct{}
@@ -54,7 +56,15 @@ func (s *Server) newConn(caller *auth.Principal, traceID string) *conn {
 // identify ties the connection to a token, for as long as that is valid.
 func (c *conn) identify(caller *auth.Principal) {
 	c.caller.Store(caller)
-	unhook := context.AfterFunc(caller.Valid(), func() { c.end(errRevoked) })
+	unhook := context.AfterFunc(caller.Valid(), func() {
+		if answered := c.lastReply.Load(); answered != nil {
+			select {
+			case <-*answered:
+			case <-time.After(closeGrace):
+			}
+		}
+		c.end(errRevoked)
+	})
 	context.AfterFunc(c.ctx, func() { unhook() })
 }
 

@@ -65,11 +65,12 @@ func (s *Server) dispatch(c *call, params json.RawMessage) (any, *wire.Error) {
 	result, err := c.run(params)
 	if err == nil {
 		return result, nil
-	} else if c.ctx.Err() != nil {
-		return nil, wire.Errorf(wire.CodeUnavailable, "the connection has ended")
 	}
+	// A refusal is audited even if the caller has not stayed to hear it.
 	failure, known := errors.AsType[*wire.Error](err)
-	if !known {
+	if !known && c.ctx.Err() != nil {
+		return nil, wire.Errorf(wire.CodeUnavailable, "the connection has ended")
+	} else if !known {
 		s.Log.Error("a call failed", "method", c.method.Name, "error", err)
 		failure = wire.Errorf(wire.CodeInternal, "%s failed inside the daemon, whose log has the cause", c.method.Name)
 	}
@@ -107,7 +108,7 @@ func (c *call) run(params json.RawMessage) (result any, err error) {
 }
 
 func (c *call) auditRefusal(code wire.Code, params json.RawMessage) {
-	refused := c.method.is(changes) || code == wire.CodeForbidden || code == wire.CodeNotFound || code == wire.CodeLimitExceeded
+	refused := c.method.is(changes) || code != wire.CodeInvalidParams
 	if c.caller == nil || !refused || code == wire.CodeStartFailed { // that is stored with the agent's failure
 		return
 	}

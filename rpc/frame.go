@@ -37,11 +37,12 @@ func protocolError(code wire.Code, format string, args ...any) *wire.Error {
 func parseMessage(data []byte) (requests []request, batch bool) {
 	refuse := func(e *wire.Error) ([]request, bool) { return []request{{id: nullID, invalid: e}}, false }
 	data = bytes.TrimLeft(bytes.TrimPrefix(data, []byte("\ufeff")), " \t\r\n")
-	if !utf8.Valid(data) {
+	switch {
+	case !utf8.Valid(data):
 		return refuse(protocolError(wire.CodeParseError, "the message is not UTF-8"))
-	} else if !json.Valid(data) {
+	case !json.Valid(data):
 		return refuse(protocolError(wire.CodeParseError, "the message is not one valid JSON value"))
-	} else if data[0] != '[' {
+	case data[0] != '[':
 		return []request{parseRequest(data)}, false
 	}
 	members := json.NewDecoder(bytes.NewReader(data))
@@ -61,32 +62,35 @@ func parseMessage(data []byte) (requests []request, batch bool) {
 }
 
 func parseRequest(data []byte) request {
-	var fields struct{ JSONRPC, ID, Method, Params json.RawMessage }
+	// A struct would match names in any letter case, and take "Id" for an id.
+	var members map[string]json.RawMessage
+	isObject := data[0] == '{' && json.Unmarshal(data, &members) == nil
+	r := request{id: members["id"], method: members["method"], params: members["params"]}
 	refuse := func(detail string) request {
-		if fields.ID == nil {
-			fields.ID = nullID
+		if r.id == nil {
+			r.id = nullID
 		}
-		return request{id: fields.ID, invalid: protocolError(wire.CodeInvalidRequest, "%s", detail)}
+		return request{id: r.id, invalid: protocolError(wire.CodeInvalidRequest, "%s", detail)}
 	}
 	startsWith := func(value json.RawMessage, chars string) bool {
 		return len(value) > 0 && bytes.IndexByte([]byte(chars), value[0]) >= 0
 	}
 	switch {
-	case data[0] != '{' || json.Unmarshal(data, &fields) != nil:
+	case !isObject:
 		return refuse("a request must be an object")
-	case startsWith(fields.ID, "{[tf"):
-		fields.ID = nil
+	case startsWith(r.id, "{[tf"):
+		r.id = nil
 		return refuse("id must be a string, a number or null")
-	case string(fields.JSONRPC) != `"2.0"`:
+	case string(members["jsonrpc"]) != `"2.0"`:
 		return refuse(`a request needs "jsonrpc": "2.0"`)
-	case !startsWith(fields.Method, `"`):
+	case !startsWith(r.method, `"`):
 		return refuse("method must be a string")
-	case startsWith(fields.Params, "n"):
-		fields.Params = nil
-	case fields.Params != nil && !startsWith(fields.Params, "{["):
+	case startsWith(r.params, "n"):
+		r.params = nil
+	case r.params != nil && !startsWith(r.params, "{["):
 		return refuse("params must be an object")
 	}
-	return request{id: fields.ID, method: fields.Method, params: fields.Params}
+	return r
 }
 
 // appendReply appends a response whose member, "result" or "error", is already encoded.

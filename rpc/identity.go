@@ -34,11 +34,23 @@ func (c *call) causeAbout(name string) *wire.AuditRecord {
 	return cause
 }
 
+// answerBeforeClosing lets the reply out if the call ends the caller's own
+// token. An admin who replaces theirs would otherwise be left with neither.
+func (c *call) answerBeforeClosing(name string) {
+	if name == c.caller.Name {
+		answered := make(chan struct{})
+		c.conn.lastReply.Store(&answered)
+		c.afterReply = func() { close(answered) }
+	}
+}
+
 func createToken(c *call, p wire.TokenCreateParams) (wire.NewToken, error) {
+	c.answerBeforeClosing(p.Name)
 	return c.Keyring.Create(p, c.causeAbout(p.Name))
 }
 
 func revokeToken(c *call, p wire.TokenRevokeParams) (wire.Empty, error) {
+	c.answerBeforeClosing(p.Name)
 	return wire.Empty{}, c.Keyring.Revoke(p.Name, c.causeAbout(p.Name))
 }
 

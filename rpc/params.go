@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"math"
 	"reflect"
 	"strconv"
 	"strings"
@@ -92,6 +93,19 @@ func describeType(t reflect.Type) string {
 		return "a whole number that is not negative"
 	}
 	return "a whole number"
+}
+
+// clampTime keeps a time within what a log can hold, which is nanoseconds since
+// 1970. Callers write the year 1 or 9999 to mean "always" or "never".
+func clampTime(t *time.Time) *time.Time {
+	switch earliest, latest := time.Unix(0, 0), time.Unix(0, math.MaxInt64); {
+	case t == nil:
+	case t.Before(earliest):
+		return &earliest
+	case t.After(latest):
+		return &latest
+	}
+	return t
 }
 
 func pageLimit(asked int) (int, error) {

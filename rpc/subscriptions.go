@@ -16,8 +16,10 @@ import (
 const progressAlias = "Progress"
 
 func subscribe(c *call, p wire.SubscribeParams) (wire.Subscription, error) {
-	if i := slices.Index(p.Types, progressAlias); i >= 0 {
-		p.Types[i] = wire.EventProgressUpdate
+	for i, name := range p.Types {
+		if name == progressAlias {
+			p.Types[i] = wire.EventProgressUpdate
+		}
 	}
 	if err := config.OneOf("types", wire.EventTypes(), p.Types...); err != nil {
 		return wire.Subscription{}, err
@@ -30,7 +32,7 @@ func subscribe(c *call, p wire.SubscribeParams) (wire.Subscription, error) {
 		filter.Owner = c.caller.Name
 	}
 	return c.stream(p.Batch, func() (*events.Subscription, error) {
-		return c.Journal.Subscribe(filter, events.Cursor{Seq: p.AfterSeq, Lines: p.AfterLines, Since: p.Since})
+		return c.Journal.Subscribe(filter, events.Cursor{Seq: p.AfterSeq, Lines: p.AfterLines, Since: clampTime(p.Since)})
 	})
 }
 
@@ -41,11 +43,12 @@ type logsResult struct {
 }
 
 func logs(c *call, p wire.LogsParams) (result logsResult, err error) {
-	if p.Tail != nil && *p.Tail < 0 {
+	switch {
+	case p.Tail != nil && *p.Tail < 0:
 		return result, invalidParams("tail must not be negative: for every line, use after: 0")
-	} else if p.Follow && p.Before != nil {
+	case p.Follow && p.Before != nil:
 		return result, invalidParams("follow cannot be used with before")
-	} else if p.Tail != nil {
+	case p.Tail != nil:
 		p.Limit = cmp.Or(p.Limit, *p.Tail)
 	}
 	if p.Limit, err = pageLimit(p.Limit); err != nil {
@@ -54,6 +57,7 @@ func logs(c *call, p wire.LogsParams) (result logsResult, err error) {
 	if err := config.OneOf("level", wire.Levels(), cmp.Or(p.Level, wire.LevelDebug)); err != nil {
 		return result, err
 	}
+	p.Since = clampTime(p.Since)
 	feed, err := c.agent.Feed()
 	if err != nil {
 		return result, err

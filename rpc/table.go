@@ -53,7 +53,7 @@ type trait uint8
 
 const (
 	// changes marks a method whose every failure is audited. Of other methods,
-	// only forbidden and not_found are.
+	// invalid_params is not.
 	changes trait = 1 << iota
 	// onAgent needs agent_id and mayNameAgent allows it. The handler gets the agent.
 	onAgent

@@ -1,0 +1,214 @@
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/events"
+	"github.com/acpd/acpd/events/audit"
+	"github.com/acpd/acpd/events/store"
+	"github.com/acpd/acpd/rpc/auth"
+)
+
+const (
+	parseError     = `{"jsonrpc": "2.0", "error": {"code": -32700, "message": "Parse error"}, "id": null}`
+	invalidRequest = `{"jsonrpc": "2.0", "error": {"code": -32600, "message": "Invalid Request"}, "id": null}`
+)
+
+// examples are those of section 7 of https://www.jsonrpc.org/specification, in its order.
+var examples = []struct{ send, want string }{
+	{`{"jsonrpc": "2.0", "method": "subtract", "params": [42, 23], "id": 1}`, `{"jsonrpc": "2.0", "result": 19, "id": 1}`},
+	{`{"jsonrpc": "2.0", "method": "subtract", "params": [23, 42], "id": 2}`, `{"jsonrpc": "2.0", "result": -19, "id": 2}`},
+	{`{"jsonrpc": "2.0", "method": "subtract", "params": {"subtrahend": 23, "minuend": 42}, "id": 3}`, `{"jsonrpc": "2.0", "result": 19, "id": 3}`},
+	{`{"jsonrpc": "2.0", "method": "subtract", "params": {"minuend": 42, "subtrahend": 23}, "id": 4}`, `{"jsonrpc": "2.0", "result": 19, "id": 4}`},
+	{`{"jsonrpc": "2.0", "method": "update", "params": [1,2,3,4,5]}`, ``},
+	{`{"jsonrpc": "2.0", "method": "foobar"}`, ``},
+	{`{"jsonrpc": "2.0", "method": "foobar", "id": "1"}`, `{"jsonrpc": "2.0", "error": {"code": -32601, "message": "Method not found"}, "id": "1"}`},
+	{`{"jsonrpc": "2.0", "method": "foobar, "params": "bar", "baz]`, parseError},
+	{`{"jsonrpc": "2.0", "method": 1, "params": "bar"}`, invalidRequest},
+	{`[{"jsonrpc": "2.0", "method": "sum", "params": [1,2,4], "id": "1"}, {"jsonrpc": "2.0", "method"]`, parseError},
+	{`[]`, invalidRequest},
+	{`[1]`, `[` + invalidRequest + `]`},
+	{`[1,2,3]`, `[` + invalidRequest + `,` + invalidRequest + `,` + invalidRequest + `]`},
+	{`[
+		{"jsonrpc": "2.0", "method": "sum", "params": [1,2,4], "id": "1"},
+		{"jsonrpc": "2.0", "method": "notify_hello", "params": [7]},
+		{"jsonrpc": "2.0", "method": "subtract", "params": [42,23], "id": "2"},
+		{"foo": "boo"},
+		{"jsonrpc": "2.0", "method": "foo.get", "params": {"name": "myself"}, "id": "5"},
+		{"jsonrpc": "2.0", "method": "get_data", "id": "9"}
+	]`, `[
+		{"jsonrpc": "2.0", "result": 7, "id": "1"},
+		{"jsonrpc": "2.0", "result": 19, "id": "2"},
+		` + invalidRequest + `,
+		{"jsonrpc": "2.0", "error": {"code": -32601, "message": "Method not found"}, "id": "5"},
+		{"jsonrpc": "2.0", "result": ["hello", 5], "id": "9"}
+	]`},
+	{`[{"jsonrpc": "2.0", "method": "notify_sum", "params": [1,2,4]}, {"jsonrpc": "2.0", "method": "notify_hello", "params": [7]}]`, ``},
+}
+
+// addMethod adds a method that takes its params undecoded, since the table's own are never lists.
+func (s *Server) addMethod(name string, traits trait, handler func(params json.RawMessage) (any, error)) {
+	s.methods[name] = &Method{Name: name, traits: traits, decode: func(params json.RawMessage) (string, func(*call) (any, error), error) {
+		return "", func(*call) (any, error) { return handler(params) }, nil
+	}}
+}
+
+// newTestServer returns a server with no agents, and its owner's token.
+func newTestServer(t *testing.T) (s *Server, token string) {
+	dir, log := t.TempDir(), slog.New(slog.DiscardHandler)
+	db, err := store.Open(filepath.Join(dir, "db"))
+	check(t, err)
+	t.Cleanup(func() { db.Close() })
+	journal, err := events.Open(db, filepath.Join(dir, "agents"), log)
+	check(t, err)
+	t.Cleanup(func() { journal.Close() })
+	keyring, err := auth.Open(journal, filepath.Join(dir, "token"))
+	check(t, err)
+	token, err = datadir.ReadToken(filepath.Join(dir, "token"))
+	check(t, err)
+	s = NewServer(Options{Journal: journal, Audit: audit.NewTrail(journal), Keyring: keyring, Log: log})
+	t.Cleanup(s.Close)
+	return s, token
+}
+
+func newExampleServer(t *testing.T) (s *Server, token string) {
+	s, token = newTestServer(t)
+	s.addMethod("subtract", 0, func(params json.RawMessage) (any, error) {
+		var pair [2]int
+		if json.Unmarshal(params, &pair) == nil {
+			return pair[0] - pair[1], nil
+		}
+		var named struct{ Minuend, Subtrahend int }
+		err := json.Unmarshal(params, &named)
+		return named.Minuend - named.Subtrahend, err
+	})
+	s.addMethod("sum", 0, func(params json.RawMessage) (any, error) {
+		var terms [3]int
+		err := json.Unmarshal(params, &terms)
+		return terms[0] + terms[1] + terms[2], err
+	})
+	s.addMethod("get_data", 0, func(json.RawMessage) (any, error) { return []any{"hello", 5}, nil })
+	for _, name := range []string{"update", "notify_hello", "notify_sum"} {
+		s.addMethod(name, 0, func(json.RawMessage) (any, error) { return "never sent", nil })
+	}
+	return s, token
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// canonical drops what the specification leaves open: spacing, order and an error's data.
+func canonical(t *testing.T, message string) string {
+	t.Helper()
+	if message == "" {
+		return ""
+	}
+	var batch []json.RawMessage
+	if json.Unmarshal([]byte(message), &batch) == nil {
+		var members []string
+		for _, member := range batch {
+			members = append(members, canonical(t, string(member)))
+		}
+		slices.Sort(members)
+		return "[" + strings.Join(members, ",") + "]"
+	}
+	var reply map[string]any
+	check(t, json.Unmarshal([]byte(message), &reply))
+	if failure, ok := reply["error"].(map[string]any); ok {
+		delete(failure, "data")
+	}
+	text, err := json.Marshal(reply)
+	check(t, err)
+	return string(text)
+}
+
+func post(s *Server, token, body string) *httptest.ResponseRecorder {
+	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/rpc", strings.NewReader(body))
+	r.Header.Set("Authorization", "Bearer "+token)
+	s.ServeHTTP(w, r)
+	return w
+}
+
+func TestSpecificationExamplesOnOneWebSocket(t *testing.T) {
+	t.Parallel()
+	s, token := newExampleServer(t)
+	web := httptest.NewServer(s)
+	defer web.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	ws, _, err := websocket.Dial(ctx, web.URL, &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + token}}}) //nolint:bodyclose // the connection owns it
+	check(t, err)
+	defer ws.Close(websocket.StatusNormalClosure, "")
+
+	// In the second round, a stray answer to the first round's last notifications would show.
+	for i, example := range slices.Concat(examples, examples) {
+		check(t, ws.Write(ctx, websocket.MessageText, []byte(example.send)))
+		if example.want == "" {
+			continue
+		}
+		_, got, err := ws.Read(ctx)
+		check(t, err)
+		if canonical(t, string(got)) != canonical(t, example.want) {
+			t.Errorf("example %d:\n got %s\nwant %s", i%len(examples)+1, got, example.want)
+		}
+	}
+}
+
+func TestSpecificationExamplesOverPOST(t *testing.T) {
+	t.Parallel()
+	s, token := newExampleServer(t)
+	for i, example := range examples {
+		status := http.StatusOK
+		if example.want == "" {
+			status = http.StatusNoContent
+		}
+		if got := post(s, token, example.send); got.Code != status || canonical(t, got.Body.String()) != canonical(t, example.want) {
+			t.Errorf("example %d:\n got %d %s\nwant %d %s", i+1, got.Code, got.Body, status, example.want)
+		}
+	}
+}
+
+func TestAFaultInAHandlerIsAnInternalErrorWithoutItsText(t *testing.T) {
+	t.Parallel()
+	s, token := newTestServer(t)
+	s.addMethod("fails", 0, func(json.RawMessage) (any, error) { return nil, errors.New("private") })
+	s.addMethod("crashes", 0, func(json.RawMessage) (any, error) { panic("private") })
+	for _, method := range []string{"fails", "crashes"} {
+		got := post(s, token, `{"jsonrpc":"2.0","id":1,"method":"`+method+`"}`).Body.String()
+		if !strings.Contains(got, `"code":-32603`) || !strings.Contains(got, `"reason":"internal_error"`) || strings.Contains(got, "private") {
+			t.Errorf("%s: %s", method, got)
+		}
+	}
+}
+
+func TestARefusalIsAuditedAfterItsCallerHasHungUp(t *testing.T) {
+	t.Parallel()
+	s, token := newTestServer(t)
+	owner, err := s.Keyring.Authenticate(token)
+	check(t, err)
+	c := s.newConn(owner, "")
+	c.end(io.EOF)
+	_, _ = s.dispatch(&call{Server: s, ctx: c.ctx, conn: c, method: s.methods["token.revoke"], caller: owner}, json.RawMessage(`{"name":"owner"}`))
+	records, _, err := s.Audit.List(t.Context(), audit.Query{Limit: 10})
+	if err != nil || len(records) != 1 || records[0].Outcome != "conflict" {
+		t.Errorf("got %+v, %v; want one conflict", records, err)
+	}
+}
