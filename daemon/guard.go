@@ -46,6 +46,18 @@ type guardedConn struct {
 	net.Conn
 	excess  bool
 	release func()
+	// deadline is the one that the connection's user has set for writes. TLS
+	// sets one to keep its goodbye to a stalled peer short.
+	deadline atomic.Pointer[time.Time]
+}
+
+func (c *guardedConn) SetDeadline(t time.Time) error {
+	return errors.Join(c.SetReadDeadline(t), c.SetWriteDeadline(t))
+}
+
+func (c *guardedConn) SetWriteDeadline(t time.Time) error {
+	c.deadline.Store(&t)
+	return c.Conn.SetWriteDeadline(t)
 }
 
 func (c *guardedConn) Close() error {
@@ -62,11 +74,15 @@ func (c *guardedConn) CloseWrite() error {
 // whole write would cut off a reader that is merely slow.
 func (c *guardedConn) Write(p []byte) (written int, err error) {
 	for progressed := time.Now(); ; {
-		if err := c.SetWriteDeadline(time.Now().Add(stallProbe)); err != nil {
+		until, last := time.Now().Add(stallProbe), false
+		if own := c.deadline.Load(); own != nil && !own.IsZero() && !own.After(until) {
+			until, last = *own, true
+		}
+		if err := c.Conn.SetWriteDeadline(until); err != nil {
 			return written, err
 		}
 		n, err := c.Conn.Write(p[written:])
-		if written += n; !errors.Is(err, os.ErrDeadlineExceeded) {
+		if written += n; last || !errors.Is(err, os.ErrDeadlineExceeded) {
 			return written, err
 		} else if n > 0 {
 			progressed = time.Now()

@@ -89,12 +89,14 @@ func listenUnix(path string) (listener net.Listener, err error) {
 // serve serves handler until shutDown is called. failed tells of a listener that has broken.
 func (l *listeners) serve(handler http.Handler, log *slog.Logger) (failed <-chan error, shutDown func()) {
 	server := &http.Server{
-		Handler:           refuseExcess(handler),
-		ConnContext:       withAdmission,
-		ReadHeaderTimeout: rpc.AuthenticateTimeout,
-		IdleTimeout:       idleTimeout,
-		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		Handler:     refuseExcess(handler),
+		ConnContext: withAdmission,
+		// This covers the body too, which net/http waits for even after a refusal.
+		// A handler that has seen a token allows more.
+		ReadTimeout:    rpc.AuthenticateTimeout,
+		IdleTimeout:    idleTimeout,
+		MaxHeaderBytes: maxHeaderBytes,
+		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	failures := make(chan error, 2)
 	var accepting sync.WaitGroup
