@@ -1,0 +1,116 @@
+package apitest
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/acpd/acpd/config/wire"
+)
+
+// trail describes the records that match, oldest first, with AGENT for that agent's id.
+func trail(admin *peer, filter obj, agentID string) (lines []string) {
+	admin.t.Helper()
+	for _, r := range slices.Backward(result[wire.AuditList](admin, "audit.list", filter).Records) {
+		if r.Source != "rpc" || len(r.TraceID) != 32 || r.Time.IsZero() || r.Time.Location() != time.UTC {
+			admin.t.Errorf("an incomplete record: %+v", r)
+		}
+		if r.AgentID != nil {
+			r.Subject = strings.Replace(*r.AgentID, agentID, "AGENT", 1)
+		}
+		lines = append(lines, strings.Join(strings.Fields(r.Caller+" "+r.Method+" "+r.Subject+" "+r.Outcome), " "))
+	}
+	return lines
+}
+
+func TestEveryChangeAndRefusalIsAudited(t *testing.T) {
+	d, owner := begin(t)
+	service := dial(t, d, owner.token(obj{"name": "svc", "role": "service"}))
+	guest := dial(t, d, owner.token(obj{"name": "visitor", "role": "guest"}))
+	id := service.start(obj{"profile": "idle", "name": "job"})
+	agent := obj{"agent_id": id}
+	service.ok("inspect", agent)
+	guest.refused("not_found", "inspect", agent)
+	guest.refused("forbidden", "stop", agent)
+	guest.refused("forbidden", "audit.list", nil)
+	guest.refused("unauthenticated", "authenticate", obj{"token": "a guess"})
+	guest.refused("conflict", "subscribe", obj{"after_seq": 1e9})
+	dial(t, d, "").refused("unauthenticated", "stop", agent)
+	service.refused("invalid_state", "remove", agent)
+	service.refused("invalid_params", "start", nil)
+	equal(t, "by name", trail(owner, obj{"agent_id": "svc/job"}, id), trail(owner, agent, id))
+	for _, method := range []string{"pause", "resume", "restart", "stop", "remove"} {
+		service.ok(method, agent)
+	}
+	owner.ok("token.revoke", obj{"name": "svc"})
+	failed := owner.call("start", obj{"command": []string{"no-such-program"}}).Error.Data.AgentID
+
+	d.Crash()
+	owner = dial(t, d, d.Token)
+	want := []string{
+		"owner token.create svc ok", "owner token.create visitor ok", "svc start AGENT ok",
+		"visitor inspect AGENT not_found", "visitor stop AGENT forbidden", "visitor audit.list forbidden",
+		"visitor authenticate unauthenticated", "visitor subscribe conflict",
+		"svc remove AGENT invalid_state", "svc start invalid_params",
+		"svc pause AGENT ok", "svc resume AGENT ok", "svc restart AGENT ok", "svc stop AGENT ok", "svc remove AGENT ok",
+		"owner token.revoke svc ok", "owner start " + failed + " start_failed",
+	}
+	only := func(part string) []string {
+		return slices.DeleteFunc(slices.Clone(want), func(line string) bool { return !strings.Contains("^"+line, part) })
+	}
+	equal(t, "all", trail(owner, nil, id), want)
+	equal(t, "by caller", trail(owner, obj{"caller": "visitor"}, id), only("^visitor"))
+	equal(t, "by a removed agent", trail(owner, agent, id), only("AGENT"))
+	equal(t, "by both", trail(owner, obj{"caller": "visitor", "agent_id": id}, id), want[3:5])
+	equal(t, "by run", trail(owner, obj{"run_id": "none"}, id), nil)
+}
+
+func TestAFloodOfRefusalsIsFolded(t *testing.T) {
+	d, owner := begin(t)
+	guest := owner.token(obj{"name": "visitor", "role": "guest"})
+	var flood []string
+	for i := range 500 {
+		flood = append(flood, request(i, "inspect", obj{"agent_id": fmt.Sprint("guess-", i)}), request(i, "token.list", nil))
+	}
+	post(t, d, guest, batch(flood...))
+	counts := map[string][]int{}
+	for _, r := range result[wire.AuditList](owner, "audit.list", obj{"caller": "visitor"}).Records {
+		counts[r.Method] = append(counts[r.Method], r.Count)
+	}
+	equal(t, "counts", counts, map[string][]int{"inspect": {500}, "token.list": {500}})
+}
+
+func TestAuditPagesRepeatAndMissNothing(t *testing.T) {
+	_, owner := begin(t)
+	for name := range strings.FieldsSeq("a b c d e f") {
+		owner.token(obj{"name": name, "role": "guest"})
+	}
+	var pages []string
+	for cursor := ""; len(pages) == 0 || cursor != ""; {
+		page := result[wire.AuditList](owner, "audit.list", obj{"limit": 2, "cursor": cursor})
+		subjects := ""
+		for _, r := range page.Records {
+			subjects += r.Subject
+		}
+		pages, cursor = append(pages, subjects), page.NextCursor
+		owner.token(obj{"name": "late", "role": "guest", "replace": true})
+	}
+	equal(t, "pages", pages, []string{"fe", "dc", "ba"})
+}
+
+func TestTraceparentBecomesTheTraceID(t *testing.T) {
+	d, owner := begin(t)
+	const id = "4bf92f3577b34da6a3ce929d0e0e4736"
+	change := obj{"name": "x", "role": "guest", "replace": true}
+	latest := func() string { return result[wire.AuditList](owner, "audit.list", nil).Records[0].TraceID }
+	for trace, valid := range map[string]bool{id: true, strings.Repeat("0", 32): false, strings.Repeat("z", 32): false} {
+		header := "00-" + trace + "-00f067aa0ba902b7-01"
+		post(t, d, d.Token, request(1, "token.create", change), "Traceparent", header).is(t, http.StatusOK, "ok")
+		equal(t, "taken from a POST with "+header, latest() == trace, valid)
+		dial(t, d, d.Token, "Traceparent", header).token(change)
+		equal(t, "taken from a handshake with "+header, latest() == trace, valid)
+	}
+}

@@ -1,0 +1,184 @@
+package apitest
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/coder/websocket"
+
+	"github.com/acpd/acpd/cmd/internal/harness"
+	"github.com/acpd/acpd/config/wire"
+)
+
+func TestMessageSize(t *testing.T) {
+	d, _ := begin(t)
+	for _, c := range []struct {
+		token, names, outcome string
+		limit                 int
+	}{
+		{d.Token, "4 MiB", "ok", 4 << 20},
+		{"", "64 KiB", "unauthenticated", 64 << 10},
+	} {
+		fits := whoami + strings.Repeat(" ", c.limit-len(whoami))
+		p := dial(t, d, c.token)
+		p.send(fits)
+		equal(t, "at the limit", p.next().outcome(), c.outcome)
+		p.send(fits + " ")
+		p.closed(websocket.StatusMessageTooBig, c.names)
+
+		post(t, d, c.token, fits).is(t, http.StatusOK, c.outcome)
+		announced, chunked := strings.NewReader(fits+" "), io.MultiReader(strings.NewReader(fits+" "))
+		for _, body := range []io.Reader{announced, chunked} {
+			got := fetch(t, http.MethodPost, d.HTTP("/rpc"), bearer(c.token), body)
+			mentions(t, got.is(t, http.StatusRequestEntityTooLarge, "limit_exceeded").Error, c.names)
+		}
+	}
+}
+
+func TestBatchSize(t *testing.T) {
+	_, owner := begin(t)
+	calls := slices.Repeat([]string{whoami}, 1000)
+	owner.send(batch(calls...))
+	equal(t, "results", strings.Count(summary(t, owner.read()), ":ok"), 1000)
+
+	owner.send(batch(slices.Insert(calls, 0, request(1, "start", obj{"profile": "brief"}))...))
+	refusal := owner.next()
+	equal(t, "outcome", refusal.outcome(), "limit_exceeded")
+	mentions(t, refusal.Error, "1000 calls")
+	equal(t, "agents started", len(result[wire.AgentList](owner, "list", nil).Agents), 0)
+}
+
+func TestCallsInFlight(t *testing.T) {
+	d, owner := begin(t)
+	agent := obj{"agent_id": owner.start(obj{"profile": "idle"})}
+	wait := request(-1, "wait", agent)
+	for range 4095 {
+		owner.send(wait)
+	}
+	owner.ok("whoami", nil)
+	owner.send(wait)
+	mentions(t, owner.refused("limit_exceeded", "whoami", nil), "4096 calls in flight")
+
+	dial(t, d, d.Token).ok("stop", agent)
+	for range 4096 {
+		equal(t, "wait", owner.next().outcome(), "ok")
+	}
+	owner.ok("whoami", nil)
+}
+
+func TestSubscriptionsPerConnection(t *testing.T) {
+	d, owner := begin(t)
+	follow := obj{"agent_id": owner.start(obj{"profile": "idle"}), "follow": true}
+	owner.refused("conflict", "subscribe", obj{"after_seq": 1e9}) // takes no place
+	for range 255 {
+		owner.ok("subscribe", nil)
+	}
+	last := result[wire.Subscription](owner, "logs", follow).Subscription
+	mentions(t, owner.refused("limit_exceeded", "subscribe", nil), "256 subscriptions")
+	owner.refused("limit_exceeded", "logs", follow)
+	dial(t, d, d.Token).ok("subscribe", nil)
+	owner.ok("unsubscribe", obj{"subscription": last})
+	owner.ok("subscribe", nil)
+}
+
+// connect opens a TCP connection to the daemon, and sends the start of a request.
+func connect(t *testing.T, d *harness.Daemon, text string) net.Conn {
+	t.Helper()
+	conn, err := net.DialTimeout("tcp", address(d), harness.Patience)
+	check(t, err)
+	t.Cleanup(func() { conn.Close() })
+	check(t, conn.SetDeadline(time.Now().Add(harness.Patience)))
+	_, err = io.WriteString(conn, text)
+	check(t, err)
+	return conn
+}
+
+func TestConnectionsPerListener(t *testing.T) {
+	t.Parallel()
+	const limit = 10000
+	var files syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil || files.Cur < limit+1000 {
+		t.Skipf("this needs %d open files, and may have %d", limit+1000, files.Cur)
+	}
+	d := harness.Start(t, "")
+	const probe = "GET /healthz HTTP/1.1\r\nHost: acpd\r\n\r\n"
+	reader := bufio.NewReader(nil)
+	status := func(conn net.Conn) int {
+		reader.Reset(conn)
+		res, err := http.ReadResponse(reader, nil)
+		check(t, err)
+		defer res.Body.Close()
+		return res.StatusCode
+	}
+	var conns []net.Conn
+	for len(conns) < limit {
+		for range 100 { // fewer than a listener's backlog
+			conns = append(conns, connect(t, d, probe))
+		}
+		for _, conn := range conns[len(conns)-100:] {
+			if got := status(conn); got != http.StatusOK {
+				t.Fatalf("HTTP %d within the first %d connections", got, len(conns))
+			}
+		}
+	}
+	mentions(t, post(t, d, d.Token, whoami).is(t, http.StatusServiceUnavailable, "limit_exceeded").Error, "10000 connections")
+	_, err := d.Client("").WhoAmI(t.Context()) // the Unix socket has its own count
+	check(t, err)
+
+	conns[0].Close()
+	harness.Eventually(t, "the place is free", func() bool { return post(t, d, d.Token, whoami).status == http.StatusOK })
+}
+
+func TestTenSecondsToAuthenticate(t *testing.T) {
+	d, owner := begin(t)
+	agent := obj{"agent_id": owner.start(obj{"profile": "idle"}), "timeout": "11s"}
+	postHead := func(token string, length int) string {
+		return fmt.Sprintf("POST /rpc HTTP/1.1\r\nHost: acpd\r\nConnection: close\r\nAuthorization: %s\r\nContent-Length: %d\r\n\r\n", token, length)
+	}
+	late := dial(t, d, "")
+	late.ok("authenticate", obj{"token": d.Token})
+	slowCall := request(1, "wait", agent)
+	waiting := connect(t, d, postHead("Bearer "+d.Token, len(slowCall))+slowCall)
+	uploading := connect(t, d, postHead("Bearer "+d.Token, len(whoami)))
+
+	began := time.Now()
+	silent, guessing := dial(t, d, ""), dial(t, d, "")
+	guessing.refused("unauthenticated", "authenticate", obj{"token": "wrong"})
+	const withheldBody = "Host: acpd\r\nContent-Length: 9\r\n\r\n"
+	unfinished := map[string]net.Conn{}
+	for _, text := range []string{
+		"", "POST /rpc HTTP/1.1\r\n", "POST /rpc HTTP/1.1\r\n" + withheldBody, "GET /healthz HTTP/1.1\r\n" + withheldBody,
+		"POST /rpc HTTP/1.1\r\nAuthorization: Bearer wrong\r\n" + withheldBody,
+	} {
+		unfinished[text] = connect(t, d, text)
+	}
+	silent.closed(websocket.StatusPolicyViolation, "within 10s")
+	if waited := time.Since(began); waited < 10*time.Second {
+		t.Errorf("closed after only %v", waited)
+	}
+	guessing.closed(websocket.StatusPolicyViolation, "within 10s")
+	for text, conn := range unfinished {
+		if _, err := io.ReadAll(conn); err != nil {
+			t.Errorf("after %q: %v", text, err)
+		}
+	}
+
+	// Those with a token are not hurried.
+	late.ok("whoami", nil)
+	owner.ok("whoami", nil)
+	_, err := io.WriteString(uploading, whoami)
+	check(t, err)
+	for _, conn := range []net.Conn{uploading, waiting} {
+		answer, err := io.ReadAll(conn)
+		check(t, err)
+		mentions(t, string(answer), `"result"`)
+	}
+}

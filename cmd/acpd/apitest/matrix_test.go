@@ -1,0 +1,139 @@
+package apitest
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc"
+)
+
+// callers are the columns of the matrix. The last has no token.
+var callers = []string{"owner", "operator", "viewer", "service", "guest", "nobody"}
+
+var outcomes = map[string]string{"ok": "ok", "no": "forbidden", "404": "not_found", "401": "unauthenticated"}
+
+// A row says who may call a method. It is written from the manual, never from
+// the method table, so that the two check each other.
+type row struct {
+	// own has each caller's outcome. For a method that names an agent, it is on
+	// the caller's own agent, and foreign is on another principal's.
+	own, foreign string
+	// params sets up a call that succeeds if it is allowed.
+	params func(*scene) obj
+}
+
+const (
+	//            owner operator viewer service guest nobody
+	everyone  = "ok ok ok ok  ok  ok"
+	anyToken  = "ok ok ok ok  ok  401"
+	writers   = "ok ok no ok  no  401"
+	admins    = "ok no no no  no  401"
+	readsAll  = "ok ok ok 404 404 401"
+	writesAll = "ok ok no 404 no  401"
+)
+
+// matrix needs a row for each method. Add a fixture to scene if none fits.
+var matrix = map[string]row{
+	"start":        {own: writers, params: with(obj{"profile": "brief"})},
+	"stop":         {writers, writesAll, (*scene).finishedAgent},
+	"pause":        {writers, writesAll, (*scene).liveAgent},
+	"resume":       {writers, writesAll, (*scene).liveAgent},
+	"restart":      {writers, writesAll, (*scene).disposableAgent},
+	"remove":       {writers, writesAll, (*scene).disposableAgent},
+	"inspect":      {anyToken, readsAll, (*scene).liveAgent},
+	"wait":         {anyToken, readsAll, (*scene).finishedAgent},
+	"logs":         {anyToken, readsAll, (*scene).finishedAgent},
+	"subscribe":    {anyToken, readsAll, (*scene).liveAgent},
+	"list":         {own: anyToken, params: with(nil)},
+	"profile.list": {own: anyToken, params: with(nil)},
+	"unsubscribe":  {own: anyToken, params: (*scene).subscription},
+	"whoami":       {own: anyToken, params: with(nil)},
+	"authenticate": {own: everyone, params: func(s *scene) obj { return obj{"token": s.token} }},
+	"token.create": {own: admins, params: func(s *scene) obj { return obj{"name": "new-" + s.principal, "role": "guest"} }},
+	"token.revoke": {own: admins, params: (*scene).spareToken},
+	"token.list":   {own: admins, params: with(nil)},
+	"audit.list":   {own: admins, params: with(nil)},
+}
+
+// A scene makes the fixtures that belong to one principal.
+type scene struct {
+	admin, caller    *peer
+	principal, token string
+	agents           map[string]string // shared ones, by profile
+}
+
+func with(params obj) func(*scene) obj { return func(*scene) obj { return params } }
+
+func (s *scene) sharedAgent(profile string, start func(obj) string) obj {
+	if s.agents[profile] == "" {
+		s.agents[profile] = start(obj{"profile": profile, "owner": s.principal})
+	}
+	return obj{"agent_id": s.agents[profile]}
+}
+
+func (s *scene) liveAgent() obj     { return s.sharedAgent("idle", s.admin.start) }
+func (s *scene) finishedAgent() obj { return s.sharedAgent("brief", s.admin.finish) }
+
+func (s *scene) disposableAgent() obj {
+	return obj{"agent_id": s.admin.finish(obj{"profile": "brief", "owner": s.principal})}
+}
+
+func (s *scene) subscription() obj {
+	m := s.caller.call("subscribe", nil)
+	if m.Error != nil {
+		return obj{"subscription": "none"}
+	}
+	return obj{"subscription": decode[wire.Subscription](s.caller.t, m.Result).Subscription}
+}
+
+func (s *scene) spareToken() obj {
+	s.admin.token(obj{"name": "spare-" + s.principal, "role": "guest"})
+	return obj{"name": "spare-" + s.principal}
+}
+
+func TestEveryMethodUnderEveryRole(t *testing.T) {
+	d, admin := begin(t)
+	equal(t, "roles", fmt.Sprint(wire.Roles()), fmt.Sprint(callers[:len(callers)-1]))
+	newScene := func(principal, role string) *scene {
+		return &scene{admin: admin, principal: principal, token: admin.token(obj{"name": principal, "role": role}), agents: map[string]string{}}
+	}
+	stranger := newScene("stranger", "service")
+	var scenes []*scene
+	for _, role := range callers {
+		scenes = append(scenes, newScene("the-"+role, strings.Replace(role, "nobody", "owner", 1)))
+	}
+
+	unused := maps.Clone(matrix)
+	for _, m := range rpc.Methods() {
+		r, ok := matrix[m.Name]
+		delete(unused, m.Name)
+		if _, takesAgent := m.Params.FieldByName("AgentID"); !ok {
+			t.Errorf("%s has no row in the matrix", m.Name)
+			continue
+		} else if r.foreign == "" && (m.NamesAgent() || takesAgent && r.own != admins) {
+			t.Errorf("%s names an agent, so its row must say who may use another's", m.Name)
+		}
+		try := func(column int, s *scene, wants string) {
+			token := scenes[column].token
+			if callers[column] == "nobody" {
+				token = ""
+			}
+			s.caller = dial(t, d, token)
+			defer s.caller.ws.CloseNow() //nolint:errcheck // the answer is in
+			got := s.caller.call(m.Name, r.params(s))
+			if want := outcomes[strings.Fields(wants)[column]]; got.outcome() != want {
+				t.Errorf("%s by %s, on what belongs to %s: got %s (%v), want %s", m.Name, callers[column], s.principal, got.outcome(), got.Error, want)
+			}
+		}
+		for column, own := range scenes {
+			if try(column, own, r.own); r.foreign != "" {
+				try(column, stranger, r.foreign)
+			}
+		}
+	}
+	equal(t, "rows with no method", slices.Sorted(maps.Keys(unused)), nil)
+}
