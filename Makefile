@@ -4,7 +4,7 @@ LINT_VERSION := v2.15.0
 LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
 FUZZTIME ?= 2m
 
-.PHONY: build run test lint benchmarks fuzz clean
+.PHONY: build run test interop lint benchmarks fuzz clean
 
 build:
 	CGO_ENABLED=0 go build -o bin/acpd ./cmd/acpd
@@ -15,8 +15,13 @@ run: build
 test:
 	go test $(RACE) -timeout 20m ./...
 
+# Other people's programs against the daemon. This needs curl, Node and npm.
+interop:
+	cd testdata/interop && npm ci --ignore-scripts --no-audit --no-fund
+	go test $(RACE) -tags interop -count 1 -timeout 20m ./cmd/acpd/interop
+
 lint: $(LINT)
-	go vet ./...
+	go vet -tags interop ./...
 	GOOS=darwin go build -o /dev/null ./cmd/acpd
 	GOOS=windows go build -o /dev/null ./cmd/acpd
 	go mod tidy -diff

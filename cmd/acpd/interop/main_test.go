@@ -1,0 +1,39 @@
+//go:build interop
+
+package interop
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/acpd/acpd/cmd/internal/harness"
+)
+
+const (
+	root = "../../.."
+	// npmDir is where "make interop" installs the pinned packages.
+	npmDir = root + "/testdata/interop"
+)
+
+func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
+
+// runScript feeds a script to an interpreter that can find the daemon and the
+// npm packages, and returns the lines that it prints.
+func runScript(t *testing.T, d *harness.Daemon, script, interpreter string, args ...string) []string {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	defer cancel()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, interpreter, args...)
+	cmd.Dir, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = npmDir, strings.NewReader(script), &stderr, time.Second
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "ACPD_URL=" + d.URL, "ACPD_TOKEN=" + d.Token}
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s", interpreter, err, out, &stderr)
+	}
+	return strings.Split(strings.TrimSpace(string(out)), "\n")
+}
