@@ -32,7 +32,7 @@ $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 benchmarks:
-	go test -p 1 -run '^$$' -bench . ./...
+	go test -p 1 -run '^$$' -bench . -count 5 ./...
 
 # go test fuzzes one target at a time.
 fuzz:

@@ -220,7 +220,7 @@ func (a *Agent) Restart(ctx context.Context, profile *config.Profile, cause *wir
 		ours := true
 		v, err := a.act(ctx, func() (*view, error) {
 			if v := a.view.Load(); v.State == wire.StateStopping {
-				ours = v.Restart != nil // two restarts at once are one
+				ours = false // wait for the stop, and begin again
 				return v, nil
 			}
 			return a.beginRestart(profile, cause)

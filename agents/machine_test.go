@@ -101,9 +101,10 @@ func (m *machine) Reopen(t *rapid.T) {
 	run := m.agent.view.Load().Run
 	m.registry.Close()
 	victim := rapid.SampledFrom([]string{"nobody", "nobody", "agent", "shim"}).Draw(t, "victim")
-	if victim == "agent" {
+	switch victim {
+	case "agent":
 		check(t, run.Main.Signal(syscall.SIGKILL))
-	} else if victim == "shim" {
+	case "shim":
 		check(t, run.Shim.Signal(syscall.SIGKILL))
 	}
 	m.open(t)

@@ -46,7 +46,7 @@ func (a *Agent) findShim() error {
 	link, err := shim.Dial(a.dir())
 	switch {
 	case errors.Is(err, shim.ErrGone):
-		a.shim = &attachment{ended: make(chan struct{}), err: err}
+		a.shim = &attachment{link: shim.Gone(), ended: make(chan struct{}), err: err}
 		close(a.shim.ended)
 	case err != nil:
 		return err

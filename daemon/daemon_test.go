@@ -72,7 +72,7 @@ func TestShutdownLeavesNoGoroutine(t *testing.T) {
 	check(err)
 	_, err = follow.Next(ctx)
 	check(err)
-	_, err = c.CreateToken(ctx, wire.TokenCreateParams{Name: "brief", Role: wire.RoleGuest, ExpiresIn: wire.Duration(time.Hour)})
+	_, err = c.CreateToken(ctx, wire.TokenCreateParams{Name: "brief", Role: wire.RoleGuest, ExpiresIn: new(wire.Duration(time.Hour))})
 	check(err)
 	socket := filepath.Join(dir, datadir.Socket)
 	check(datadir.WithSocketPath(socket, func(address string) error {

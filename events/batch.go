@@ -72,7 +72,8 @@ func (b *Batch) addLine(agentID string, line *logfile.Line, level logfile.Level)
 	if b.lineAgent != agentID || b.lineTime != line.Time {
 		p := appendString(append(b.linePrefix[:0], `{"type":"LogLine","agent_id":`...), []byte(agentID))
 		p = time.Unix(0, line.Time).UTC().AppendFormat(append(p, `,"time":"`...), time.RFC3339Nano)
-		b.linePrefix, b.lineAgent, b.lineTime = append(p, `","line":`...), agentID, line.Time
+		p = append(p, `","line":`...)
+		b.linePrefix, b.lineAgent, b.lineTime = p, agentID, line.Time
 	}
 	data := strconv.AppendUint(append(b.begin(), b.linePrefix...), line.Number, 10)
 	data = append(append(data, `,"stream":"`...), line.Stream.String()...)

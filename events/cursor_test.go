@@ -295,6 +295,21 @@ func TestWhatIsDroppedIsAGap(t *testing.T) {
 	})
 }
 
+func TestOneUnreadableLogDoesNotEndTheOthers(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		for _, id := range []string{"a", "b"} {
+			w.advance(id)
+			w.advance(id)
+			w.print(id, 2, 1)
+		}
+		segments, _ := filepath.Glob(filepath.Join(w.journal.LogDir("a"), "*.log"))
+		check(t, os.WriteFile(segments[0], []byte("ACPDLOG\x63 of a later release"), 0o600))
+		r := w.subscribe(Filter{}, Cursor{Seq: new(uint64(0))})
+		defer r.hangUp()
+		r.expect(map[string][]string{"a": {"seq 1", "seq 2", "gap 1-2"}, "b": {"seq 3", "seq 4", "line 1", "line 2"}})
+	})
+}
+
 func TestEncodedLinesAreJSON(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		line := logfile.Line{

@@ -75,7 +75,7 @@ func (s *Subscription) cursor(agentID string, latest uint64) (*logfile.Cursor, e
 		dir, after := s.journal.LogDir(agentID), uint64(0)
 		if latest > 0 {
 			var err error
-			if after, err = logfile.LastBefore(dir, s.start.Since); err != nil {
+			if after, err = logfile.LastBefore(dir, s.start.Since); err != nil && !s.out.skipsUnreadable(err) {
 				return nil, unreadable(agentID, err)
 			}
 		}

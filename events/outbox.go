@@ -1,7 +1,9 @@
 package events
 
 import (
+	"errors"
 	"sync"
+	"syscall"
 
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events/logfile"
@@ -13,6 +15,14 @@ var batches = sync.Pool{New: func() any { return new(Batch) }}
 type outbox struct {
 	sink  Sink
 	batch *Batch
+	// manyLogs is set for a subscription that one bad log must not end.
+	manyLogs bool
+}
+
+// skipsUnreadable reports whether err is to be sent as a Gap. A want of
+// descriptors is not, since the lines are there for a subscriber that resumes.
+func (o *outbox) skipsUnreadable(err error) bool {
+	return err != nil && o.manyLogs && !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE)
 }
 
 func (o *outbox) open() *Batch {
@@ -54,7 +64,10 @@ func (o *outbox) addLines(agentID string, c *logfile.Cursor, through uint64, lea
 		}
 		return !batch.full()
 	})
-	if err != nil {
+	if o.skipsUnreadable(err) {
+		batch.add(gapEvent(agentID, c.After()+1, through))
+		c.Skip(through)
+	} else if err != nil {
 		return unreadable(agentID, err)
 	}
 	return o.flushIfFull()

@@ -171,7 +171,7 @@ func (s *Subscription) Start() wire.Subscription { return s.start }
 
 // Run sends events to sink until ctx ends, something fails, or a follow is complete.
 func (s *Subscription) Run(ctx context.Context, sink Sink) error {
-	s.out = outbox{sink: sink}
+	s.out = outbox{sink: sink, manyLogs: s.filter.AgentID == ""}
 	return s.deliver(ctx)
 }
 

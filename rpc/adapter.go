@@ -25,6 +25,7 @@ type adapter struct {
 	mu       sync.Mutex
 	lastID   uint64
 	inFlight map[uint64]*slot
+	params   int // bytes in the calls in flight
 	gathered int // bytes in unfinished exchanges
 }
 
@@ -32,6 +33,7 @@ type adapter struct {
 type slot struct {
 	id       json.RawMessage
 	exchange *exchange
+	params   int
 }
 
 // An exchange gathers the replies to one message.
@@ -70,12 +72,16 @@ func (a *adapter) admit(requests []request, batch bool) *exchange {
 		if r.invalid == nil && len(a.inFlight) >= maxInFlight {
 			r.invalid = wire.Errorf(wire.CodeLimitExceeded, "a connection may have %d calls in flight: wait for replies, or open another", maxInFlight)
 		}
+		if r.invalid == nil && a.params+len(r.params) > maxInFlightBytes {
+			r.invalid = wire.Errorf(wire.CodeLimitExceeded, "a connection's calls in flight may hold %d MiB of params: wait for replies", maxInFlightBytes>>20)
+		}
 		if r.invalid != nil {
-			a.gather(slot{r.id, x}, "error", encodeError(r.invalid))
+			a.gather(slot{id: r.id, exchange: x}, "error", encodeError(r.invalid))
 			continue
 		}
 		a.lastID++
-		a.inFlight[a.lastID] = &slot{r.id, x}
+		a.inFlight[a.lastID] = &slot{id: r.id, exchange: x, params: len(r.params)}
+		a.params += len(r.params)
 		x.waiting++
 		call := strconv.AppendUint([]byte(`{"id":`), a.lastID, 10)
 		call = append(append(call, `,"method":`...), r.method...)
@@ -106,6 +112,7 @@ func (a *adapter) WriteObject(any) error {
 	a.mu.Lock()
 	s := *a.inFlight[response.ID.Num]
 	delete(a.inFlight, response.ID.Num)
+	a.params -= s.params
 	switch {
 	case response.Error != nil:
 		a.gather(s, "error", encodeError(response.Error))

@@ -26,6 +26,7 @@ const (
 	maxAnonymousMessage = 64 << 10
 	maxBatch            = 1000
 	maxInFlight         = 4096
+	maxInFlightBytes    = 64 << 20
 	maxSubscriptions    = 256
 	// maxGathered bounds the replies that wait for the rest of their batches.
 	maxGathered = 64 << 20

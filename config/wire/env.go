@@ -35,6 +35,7 @@ func (e *Env) UnmarshalJSON(data []byte) error {
 		value := string(raw)
 		switch raw[0] {
 		case '{', '[', 'n':
+			name, _, _ = strings.Cut(name, "=") // what follows would be a value
 			return fmt.Errorf("env: the value of %.64q must be a string", name)
 		case '"':
 			if err := json.Unmarshal(raw, &value); err != nil {

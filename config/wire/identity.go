@@ -62,7 +62,8 @@ type TokenCreateParams struct {
 	Permissions []Permission `json:"permissions,omitzero"`
 	Profiles    []string     `json:"profiles,omitzero"`
 	Tools       []string     `json:"tools,omitzero"`
-	ExpiresIn   Duration     `json:"expires_in,omitempty"`
+	// ExpiresIn is nil for a token that lasts until it is revoked.
+	ExpiresIn *Duration `json:"expires_in,omitempty"`
 	// Replace allows a name that was used before. The new token inherits that
 	// principal's agents, and the old one stops working.
 	Replace bool `json:"replace,omitempty"`

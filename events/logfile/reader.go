@@ -51,6 +51,9 @@ func NewCursor(dir string, after uint64) *Cursor {
 // After returns the last line that the cursor has passed.
 func (c *Cursor) After() uint64 { return c.after }
 
+// Skip moves the cursor on to after a line, without reading.
+func (c *Cursor) Skip(through uint64) { c.after, c.segment = max(c.after, through), 0 }
+
 // Read passes the lines up to through to yield, and stops early after one for
 // which yield returns false. The writer must have reported through as written:
 // whatever is absent up to there counts as missing.

@@ -186,8 +186,10 @@ func describe(p wire.TokenCreateParams) (wire.TokenInfo, error) {
 	if p.Permissions == nil {
 		info.Permissions = roles[p.Role].permissions
 	}
-	if p.ExpiresIn > 0 {
-		info.ExpiresAt = new(info.CreatedAt.Add(time.Duration(p.ExpiresIn)))
+	if p.ExpiresIn != nil && *p.ExpiresIn == 0 {
+		return info, wire.Errorf(wire.CodeInvalidParams, "expires_in must be longer than zero: leave it out for a token that lasts")
+	} else if p.ExpiresIn != nil {
+		info.ExpiresAt = new(info.CreatedAt.Add(time.Duration(*p.ExpiresIn)))
 	}
 	return info, nil
 }

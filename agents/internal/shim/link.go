@@ -43,6 +43,9 @@ func Dial(dir string) (*Link, error) {
 	return &Link{conn: os.NewFile(uintptr(fd), socketName), arrived: make(chan struct{})}, nil
 }
 
+// Gone returns a link to no shim, on which every command fails with [ErrGone].
+func Gone() *Link { return &Link{ended: true} }
+
 // Receive passes each status to notify, which must not block. It returns
 // [ErrGone] when the shim has exited, and another error when the link was closed
 // or the shim cannot be understood. [Link.Do] needs it to be running.

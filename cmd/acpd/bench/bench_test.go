@@ -2,10 +2,13 @@ package bench
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -79,25 +82,35 @@ func (b *bench) rate(perOp int, unit string) {
 	b.ReportMetric(float64(b.N*perOp)/b.Elapsed().Seconds(), unit)
 }
 
-// follow asks for an agent's whole log, over loopback TCP.
-func (b *bench) follow(id string) *websocket.Conn {
+// dial opens a bare WebSocket, over loopback TCP.
+func (b *bench) dial() *websocket.Conn {
 	ws, _, err := websocket.Dial(b.Context(), b.daemon.URL, &websocket.DialOptions{ //nolint:bodyclose // the library closes it
 		HTTPHeader: http.Header{"Authorization": {"Bearer " + b.daemon.Token}},
 	})
-	if err == nil {
-		ws.SetReadLimit(-1)
-		err = ws.Write(b.Context(), websocket.MessageText, fmt.Appendf(nil,
-			`{"jsonrpc":"2.0","id":1,"method":"logs","params":{"agent_id":%q,"after":0,"follow":true,"batch":true}}`, id))
-	}
 	if err != nil {
 		b.Fatal(err)
 	}
+	ws.SetReadLimit(-1)
+	b.Cleanup(func() { _ = ws.CloseNow() })
+	return ws
+}
+
+func (b *bench) send(ws *websocket.Conn, method, params string) {
+	call := `{"jsonrpc":"2.0","id":1,"method":"` + method + `","params":` + params + `}`
+	if err := ws.Write(context.Background(), websocket.MessageText, []byte(call)); err != nil {
+		b.Fatal(err)
+	}
+}
+
+// follow asks for an agent's whole log.
+func (b *bench) follow(id string) *websocket.Conn {
+	ws := b.dial()
+	b.send(ws, "logs", `{"agent_id":"`+id+`","after":0,"follow":true,"batch":true}`)
 	return ws
 }
 
 // drain only scans and counts, so that it is the daemon that is measured.
 func (b *bench) drain(ws *websocket.Conn) {
-	defer ws.CloseNow() //nolint:errcheck // nothing is left to say
 	var frame bytes.Buffer
 	got := 0
 	for !bytes.Contains(frame.Bytes()[max(0, frame.Len()-200):], []byte(`"type":"End"`)) {
@@ -152,14 +165,49 @@ func BenchmarkStalledFollower(tb *testing.B) {
 	b.ReportMetric(float64(peak)/1024, "peak-MiB")
 }
 
-// One call at a time on one connection, through the Go client.
+// On one connection, with one call at a time or many in flight.
 func BenchmarkInspect(tb *testing.B) {
-	b := setUp(tb)
-	id := b.start("sleep", "600")
-	for tb.Loop() {
-		must(b.client.Inspect(b.Context(), id))
+	for _, inFlight := range []int{1, 32} {
+		tb.Run(fmt.Sprint(inFlight), func(tb *testing.B) {
+			b := setUp(tb)
+			ws, params := b.dial(), `{"agent_id":"`+b.start("sleep", "600")+`"}`
+			for range inFlight - 1 {
+				b.send(ws, "inspect", params)
+			}
+			for tb.Loop() {
+				b.send(ws, "inspect", params)
+				if _, reply, err := ws.Read(context.Background()); !bytes.Contains(reply, []byte(`"state":"running"`)) {
+					b.Fatalf("got %s, %v", reply, err)
+				}
+			}
+			b.rate(1, "calls/s")
+		})
 	}
-	b.rate(1, "calls/s")
+}
+
+// What no call can beat: 100 bytes to cat and back, over loopback TCP.
+func BenchmarkBareRoundTrip(b *testing.B) {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	conn := must(net.Dial("tcp", listener.Addr().String()))
+	accepted := must(listener.Accept())
+	defer accepted.Close()
+	peer := must(accepted.(*net.TCPConn).File())
+	defer peer.Close()
+	cat := exec.Command("cat")
+	cat.Stdin, cat.Stdout = peer, peer
+	if err := cat.Start(); err != nil {
+		b.Fatal(err)
+	}
+	for message := make([]byte, 100); b.Loop(); {
+		must(conn.Write(message))
+		must(io.ReadFull(conn, message))
+	}
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "calls/s")
+	conn.Close()
+	if err := cat.Wait(); err != nil {
+		b.Fatal(err)
+	}
 }
 
 // One start at a time, each stored and running before its reply.

@@ -48,7 +48,6 @@ func TestMistakesNeedNoDaemon(t *testing.T) {
 		{"logs --since yesterday a", 2, "write a duration"},
 		{"audit --limit 0", 2, "1 or more"},
 		{"token create ci", 2, "needs a --role"},
-		{"token create ci --role guest --expires-in 0s", 2, "longer than zero"},
 		{"call list {", 2, "not valid JSON"},
 		{"call list \"\xff\"", 2, "not valid UTF-8"},
 		{"wait", 125, "an argument is missing"},

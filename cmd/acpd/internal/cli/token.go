@@ -32,12 +32,9 @@ so it cannot be shown again.
   ACPD_TOKEN=$(acpd token create ci --role service --profiles indexer --expires-in 720h)`,
 		Args:              takes(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		PreRunE: func(cmd *cobra.Command, _ []string) error {
+		PreRunE: func(*cobra.Command, []string) error {
 			if p.Role == "" {
 				return errors.New("a token needs a --role: " + strings.Join(names(wire.Roles()), ", "))
-			}
-			if cmd.Flags().Changed("expires-in") && p.ExpiresIn == 0 { // it would be left out, and mean never
-				return errors.New("--expires-in must be longer than zero")
 			}
 			return nil
 		},
@@ -47,7 +44,7 @@ so it cannot be shown again.
 	listFlag(flags, &p.Permissions, "permissions", "grant this `LIST` in place of the role's permissions")
 	listFlag(flags, &p.Profiles, "profiles", "allow only this `LIST` of profiles; '' allows none")
 	listFlag(flags, &p.Tools, "tools", "allow only this `LIST` of tool kinds; '' allows none")
-	parsedFlag(flags, &p.ExpiresIn, "expires-in", "expire after `DURATION`, such as 720h", parseDuration)
+	parsedFlag(flags, &p.ExpiresIn, "expires-in", "expire after `DURATION`, such as 720h", optional(parseDuration))
 	flags.BoolVar(&p.Replace, "replace", false, "reuse a name; the new token takes over its agents")
 	completeFlag(cmd, "permissions", fixed(wire.Permissions()))
 	completeFlag(cmd, "profiles", a.completeProfiles)
