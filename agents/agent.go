@@ -49,6 +49,12 @@ func (a *Agent) ID() string { return a.id }
 // Profile returns the name of the agent's profile, or "".
 func (a *Agent) Profile() string { return a.view.Load().Profile }
 
+// Owner returns the principal whose agent it is.
+func (a *Agent) Owner() string { return a.view.Load().Owner }
+
+// Converses reports whether the agent speaks the Agent Client Protocol.
+func (a *Agent) Converses() bool { return a.view.Load().Spec.Protocol == wire.ProtocolACP }
+
 // Feed returns the agent's log.
 func (a *Agent) Feed() (*events.Feed, error) {
 	if feed := a.registry.journal.Feed(a.id); feed != nil {
@@ -81,6 +87,11 @@ func (v *view) await(ctx context.Context, done func(*view) bool) (*view, error) 
 		}
 	}
 	return v, nil
+}
+
+// over reports whether the run with that number has ended.
+func (v *view) over(run int) bool {
+	return v.Run.Number != run || v.State.Final() || v.State == wire.StateBackoff
 }
 
 // A step is what goes into a transaction with a new record.

@@ -16,12 +16,18 @@ type attachment struct {
 	// greeted closes with the first status, and ended once err is set.
 	greeted, ended chan struct{}
 	err            error
+	// news is poked by each status, and at the end, for the agent's Converser.
+	news chan struct{}
+	// conversed closes when that has returned. It is nil for a plain agent.
+	conversed chan struct{}
 
 	// The rest is guarded by the agent's lock.
-	adopted    bool            // an earlier daemon started the shim
-	allowance  *shim.Allowance // as last sent
-	deadline   time.Time       // of the last stop sent
-	reportedAt time.Time       // when the last ProgressUpdate was stored
+	adopted     bool            // an earlier daemon started the shim
+	allowance   *shim.Allowance // as last sent
+	deadline    time.Time       // of the last stop sent
+	reportedAt  time.Time       // when the last ProgressUpdate was stored
+	report      *shim.Report    // the Converser's, in place of the shim's
+	unannounced bool            // counts are stored that no ProgressUpdate has told of
 }
 
 func (a *Agent) dir() string { return a.registry.journal.LogDir(a.id) }
@@ -35,6 +41,7 @@ func (a *Agent) launch() {
 	}
 	a.shim = a.attach(link)
 	a.shim.allowance = &allowance
+	a.converse()
 	a.watch(a.shim)
 }
 
@@ -52,6 +59,7 @@ func (a *Agent) spawnShim() (*shim.Link, shim.Allowance, error) {
 		return nil, shim.Allowance{}, err
 	}
 	launch.Run, launch.LastLine, launch.LogMaxSize = r.Run.Number, r.Line, reg.options.LogMaxSize
+	launch.Converse = r.Spec.Protocol == wire.ProtocolACP
 	launch.StopTimeout = time.Duration(*r.Spec.StopTimeout)
 	launch.Allowance = reg.budgets.of(r).allowance(r)
 	link, err := shim.Spawn(a.dir(), launch)
@@ -62,10 +70,11 @@ func (a *Agent) spawnShim() (*shim.Link, shim.Allowance, error) {
 // subscribers while the agent is busy with a call.
 func (a *Agent) attach(link *shim.Link) *attachment {
 	reg := a.registry
-	at := &attachment{link: link, greeted: make(chan struct{}), ended: make(chan struct{})}
+	at := &attachment{link: link, greeted: make(chan struct{}), ended: make(chan struct{}), news: make(chan struct{}, 1)}
 	feed := reg.journal.Feed(a.id)
 	unhook := context.AfterFunc(reg.closing, link.Close)
 	reg.spawn(func() {
+		defer poke(at.news)
 		defer close(at.ended)
 		defer link.Close()
 		defer unhook()
@@ -77,6 +86,7 @@ func (a *Agent) attach(link *shim.Link) *attachment {
 				close(at.greeted)
 			}
 			poke(a.stale)
+			poke(at.news)
 		})
 	})
 	return at
@@ -91,6 +101,7 @@ func (a *Agent) watch(at *attachment) {
 			case <-a.stale:
 			case <-alarm:
 			case <-at.ended:
+				a.awaitConverser(at)
 				a.mu.Lock()
 				defer a.mu.Unlock()
 				a.detach()

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"errors"
 	"syscall"
 	"time"
@@ -118,7 +119,7 @@ func (r *record) afterExit(exit shim.Exit) *record {
 	policy := r.Spec.Restart
 	switch {
 	case r.State == wire.StateStopping:
-		if state = wire.StateFailed; r.Reason == wire.ReasonRequested || r.Reason == wire.ReasonShutdown {
+		if state = wire.StateFailed; r.Reason == wire.ReasonRequested || r.Reason == wire.ReasonShutdown || r.Reason == wire.ReasonIdle {
 			state = wire.StateStopped
 		}
 		if reason != wire.ReasonLost {
@@ -134,7 +135,7 @@ func (r *record) afterExit(exit shim.Exit) *record {
 	}
 
 	next := r.enter(state, reason)
-	next.ExitCode, next.Signal, next.Detail = exit.Code, exit.Signal, exit.StartError
+	next.ExitCode, next.Signal, next.Detail = exit.Code, exit.Signal, cmp.Or(exit.StartError, r.Detail)
 	next.CPUTimeMS, next.Runtime = r.CPUTimeMS+exit.CPUTimeMS, r.Runtime+exit.Runtime
 	if state == wire.StateBackoff {
 		next.Streak = streak + 1

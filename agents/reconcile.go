@@ -112,16 +112,18 @@ func (a *Agent) instruct(st shim.Status) error {
 // takeReport stores what is new in a report. If that is too soon after the
 // last, it waits when the kind is Fact, and otherwise returns when to try again.
 func (a *Agent) takeReport(report shim.Report, kind events.Kind) (due time.Time) {
+	if a.shim.report != nil {
+		report = *a.shim.report
+	}
 	r := a.record
-	next := new(*r)
+	next, s := r.count(report)
 	if report.Progress != nil {
 		next.Progress = *report.Progress
 	}
 	if report.Task != nil {
 		next.Task = *report.Task
 	}
-	more := spending{max(report.Tokens-r.Run.Counted.Tokens, 0), max(report.ToolCalls-r.Run.Counted.ToolCalls, 0)}
-	if next.Progress == r.Progress && next.Task == r.Task && more == (spending{}) {
+	if next.Progress == r.Progress && next.Task == r.Task && s.budget == nil && !a.shim.unannounced {
 		return due
 	}
 	if allowed := a.shim.reportedAt.Add(reportInterval); time.Now().Before(allowed) {
@@ -130,15 +132,24 @@ func (a *Agent) takeReport(report shim.Report, kind events.Kind) (due time.Time)
 		}
 		time.Sleep(time.Until(allowed))
 	}
-	s := step{kind: kind, progress: true}
-	if more != (spending{}) {
-		next.Spent, next.Run.Counted = r.Spent.plus(more), r.Run.Counted.plus(more)
-		s.budget = spend(more, r.Spec.Limits)
-	}
+	s.kind, s.progress = kind, true
 	err := a.commit(next, s)
 	a.shim.reportedAt = time.Now()
 	if err != nil {
 		return time.Now().Add(retryInterval)
 	}
+	a.shim.unannounced = false
 	return due
+}
+
+// count returns a copy of r with what is new in a report's counts, and the step
+// that adds that to its budget. The step is empty if nothing is new.
+func (r *record) count(report shim.Report) (next *record, s step) {
+	next = new(*r)
+	more := spending{max(report.Tokens-r.Run.Counted.Tokens, 0), max(report.ToolCalls-r.Run.Counted.ToolCalls, 0)}
+	if more != (spending{}) {
+		next.Spent, next.Run.Counted = r.Spent.plus(more), r.Run.Counted.plus(more)
+		s.budget = spend(more, r.Spec.Limits)
+	}
+	return next, s
 }

@@ -33,7 +33,7 @@ func (reg *Registry) recover() error {
 	}
 	var adoptions sync.WaitGroup
 	for _, a := range agents {
-		adoptions.Go(a.adopt) // side by side, so that their commits share transactions
+		adoptions.Go(func() { a.adopt(patience) }) // side by side, so that their commits share transactions
 	}
 	adoptions.Wait()
 	return nil
@@ -73,18 +73,29 @@ func (a *Agent) awaitGreeting(patience context.Context) error {
 	return nil
 }
 
-func (a *Agent) adopt() {
+func (a *Agent) adopt(patience context.Context) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.shim == nil {
+	at := a.shim
+	if at == nil {
 		a.scheduleRun(time.Until(a.record.Deadline))
 		return
 	}
+	a.converse()
 	select {
-	case <-a.shim.ended:
-		a.detach()
+	case <-at.ended:
+		if at.conversed == nil {
+			a.detach()
+			return
+		}
+		// What it said in its last moments is taken in first, which needs the lock.
+		ended := a.view.Load()
+		a.watch(at)
+		a.mu.Unlock()
+		defer a.mu.Lock()
+		_, _ = ended.await(patience, func(v *view) bool { return v.over(ended.Run.Number) })
 	default:
 		a.reconcile()
-		a.watch(a.shim)
+		a.watch(at)
 	}
 }

@@ -19,7 +19,9 @@ type Options struct {
 	Node       string
 	MaxAgents  int
 	LogMaxSize int64
-	Log        *slog.Logger
+	// Converse takes on the agents that speak the Agent Client Protocol.
+	Converse Converser
+	Log      *slog.Logger
 }
 
 // A Registry holds every agent.

@@ -78,6 +78,9 @@ func newRecord(req StartRequest) (*record, error) {
 	if r.Spec, err = r.resolveSpec(req.Profile); err != nil {
 		return nil, err
 	}
+	if p.Input != "" && r.Spec.Protocol != wire.ProtocolPlain {
+		return nil, wire.Errorf(wire.CodeInvalidParams, "input is for a plain agent: send this one a prompt")
+	}
 	if p.Name != "" {
 		if err := config.CheckName(p.Name); err != nil {
 			return nil, wire.Errorf(wire.CodeInvalidParams, "name: %v", err)

@@ -21,7 +21,7 @@ const (
 )
 
 var (
-	protocols       = []wire.Protocol{wire.ProtocolPlain}
+	protocols       = []wire.Protocol{wire.ProtocolPlain, wire.ProtocolACP}
 	restartPolicies = []wire.RestartPolicy{wire.RestartNever, wire.RestartOnFailure, wire.RestartAlways}
 )
 

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/acpd/acpd/agents"
+	"github.com/acpd/acpd/agents/turns"
 	"github.com/acpd/acpd/config"
 	"github.com/acpd/acpd/config/datadir"
 	"github.com/acpd/acpd/events"
@@ -37,6 +38,7 @@ type daemon struct {
 	log      *slog.Logger
 	journal  *events.Journal
 	registry *agents.Registry
+	turns    *turns.Service
 }
 
 // Run serves until ctx ends. Agents keep running after it returns, unless the
@@ -67,7 +69,10 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer listeners.close()
-	d.registry, err = agents.Open(d.journal, agents.Options{Node: cfg.Node, MaxAgents: cfg.MaxAgents, LogMaxSize: cfg.LogMaxSize, Log: d.log})
+	d.turns = turns.NewService(d.journal, d.Version, d.log)
+	d.registry, err = agents.Open(d.journal, agents.Options{
+		Node: cfg.Node, MaxAgents: cfg.MaxAgents, LogMaxSize: cfg.LogMaxSize, Converse: d.turns.Converse, Log: d.log,
+	})
 	if err != nil {
 		return err
 	}
@@ -89,7 +94,7 @@ func (d *daemon) serve(ctx context.Context, listeners *listeners, keyring *auth.
 	d.registry.Autostart(ctx, auth.OwnerName)
 
 	calls := rpc.NewServer(rpc.Options{
-		Registry: d.registry, Journal: d.journal, Audit: trail, Keyring: keyring, Version: d.Version, Log: d.log,
+		Registry: d.registry, Turns: d.turns, Journal: d.journal, Audit: trail, Keyring: keyring, Version: d.Version, Log: d.log,
 	})
 	failed, shutDown := listeners.serve(d.routes(calls), d.log)
 	if err := datadir.WriteFile(filepath.Join(d.config.DataDir, datadir.Endpoint), []byte(listeners.url+"\n")); err != nil {

@@ -15,8 +15,8 @@ const maxSweepInterval = time.Minute
 func (d *daemon) expire(ctx context.Context) {
 	for tick := time.Tick(min(d.config.Retention/4, maxSweepInterval)); ; {
 		cutoff := time.Now().Add(-d.config.Retention)
-		err := errors.Join(d.registry.Expire(ctx, cutoff), d.journal.Prune(cutoff), audit.Prune(d.journal, cutoff))
-		if err != nil {
+		err := errors.Join(d.registry.Expire(ctx, cutoff), d.turns.Expire(ctx, cutoff), d.journal.Prune(cutoff), audit.Prune(d.journal, cutoff))
+		if err != nil && ctx.Err() == nil {
 			d.log.Error("cannot apply the retention", "error", err)
 		}
 		select {

@@ -14,16 +14,24 @@ type Subject struct {
 	AgentID string            `json:"agent_id"`
 	Owner   string            `json:"owner"`
 	Labels  map[string]string `json:"labels,omitempty"`
+	// The events of a run are also seen by the Caller who prompted it for its Owner.
+	RunID  string `json:"run_id,omitempty"`
+	Caller string `json:"caller,omitempty"`
 }
 
-// An Event is an event to be stored. The journal sets its Seq, Time and AgentID
+// An Event is an event to be stored. The journal sets its Seq, Time and ids
 // before it calls the Write of its change.
 type Event struct {
 	wire.Event
 	Subject Subject
 	// Line is the last of the agent's lines that precede a StateChange or Removed.
 	Line uint64
+
+	encoded []byte
 }
+
+// Encoded returns the event as it is stored and sent, from the Write of its change on.
+func (e *Event) Encoded() []byte { return e.encoded }
 
 // An envelope is what a subscriber needs to know of an event without decoding
 // it. It is stored, because the event may outlive its agent.
@@ -45,7 +53,7 @@ type entry struct {
 
 // store numbers the event and writes it.
 func (e *Event) store(tx store.Tx, seq uint64, now time.Time) (*entry, error) {
-	e.Seq, e.Time, e.AgentID = seq, now, e.Subject.AgentID
+	e.Seq, e.Time, e.AgentID, e.RunID = seq, now, e.Subject.AgentID, e.Subject.RunID
 	en := &entry{seq: seq, envelope: envelope{Subject: e.Subject, Type: e.Type, Time: now, Line: e.Line}}
 	if c := e.StateChange; c != nil && c.OldState != nil {
 		en.Launch = *c.OldState == wire.StateStarting && c.NewState == wire.StateRunning
@@ -54,9 +62,10 @@ func (e *Event) store(tx store.Tx, seq uint64, now time.Time) (*entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	if en.body, err = json.Marshal(e.Event); err != nil {
+	if en.body, err = e.MarshalJSON(); err != nil {
 		return nil, err
 	}
+	e.encoded = en.body
 	switch e.Type {
 	case wire.EventStateChange:
 		err = tx.Put(store.Marks, []byte(e.AgentID), e.mark())

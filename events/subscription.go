@@ -13,16 +13,20 @@ import (
 // A Filter selects events. Each field that is set must match.
 type Filter struct {
 	AgentID string
+	RunID   string
 	Owner   string
 	Labels  map[string]string
 	Types   []wire.EventType
 }
 
 func (f Filter) matches(s Subject) bool {
-	return (f.AgentID == "" || f.AgentID == s.AgentID) && (f.Owner == "" || f.Owner == s.Owner) && HasLabels(s.Labels, f.Labels)
+	return (f.AgentID == "" || f.AgentID == s.AgentID) && (f.RunID == "" || f.RunID == s.RunID) &&
+		(f.Owner == "" || f.Owner == s.Owner || f.Owner == s.Caller) && HasLabels(s.Labels, f.Labels)
 }
 
-func (f Filter) wants(t wire.EventType) bool { return len(f.Types) == 0 || slices.Contains(f.Types, t) }
+func (f Filter) wants(t wire.EventType) bool {
+	return (len(f.Types) == 0 || slices.Contains(f.Types, t)) && (t != wire.EventLogLine || f.RunID == "")
+}
 
 // HasLabels reports whether labels includes all of want.
 func HasLabels(labels, want map[string]string) bool {

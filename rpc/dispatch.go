@@ -25,6 +25,10 @@ type call struct {
 	conn   *conn
 	method *Method
 	caller *auth.Principal // nil until the connection has authenticated
+	// actor is who really calls, when caller is the principal that they act for.
+	actor string
+	// record is the audit record of a handler that learns what the call is about as it goes.
+	record *wire.AuditRecord
 	// agent is the one that agent_id names, for a method that takes it.
 	agent *agents.Agent
 	// afterReply runs once the reply has been sent.
@@ -46,13 +50,16 @@ func (c *call) need(permission wire.Permission, purpose string) error {
 // cause returns the call's audit record, to be stored with its change.
 func (c *call) cause() *wire.AuditRecord {
 	r := &wire.AuditRecord{
-		Time: time.Now().UTC(), Source: "rpc", Caller: c.caller.Name, Method: c.method.Name,
+		Time: time.Now().UTC(), Source: wire.SourceRPC, Caller: c.caller.Name, Method: c.method.Name,
 		Outcome: wire.OutcomeOK, TraceID: c.conn.traceID,
 	}
 	if r.TraceID == "" {
 		var id [16]byte
 		rand.Read(id[:])
 		r.TraceID = hex.EncodeToString(id[:])
+	}
+	if c.actor != "" {
+		r.Caller, r.OnBehalfOf = c.actor, c.caller.Name
 	}
 	if c.agent != nil {
 		r.AgentID = new(c.agent.ID())
@@ -93,23 +100,42 @@ func (c *call) run(params json.RawMessage) (result any, err error) {
 			return nil, err
 		}
 	}
-	ref, handler, err := m.decode(params)
+	inv, err := m.decode(params)
+	if err == nil {
+		err = c.actFor(inv.onBehalfOf)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if ref != "" {
-		if c.agent, err = c.Registry.Find(ref, c.scope()); err != nil {
+	if inv.agentID != "" {
+		if c.agent, err = c.Registry.Find(inv.agentID, c.scope()); err != nil {
 			return nil, err
 		}
 	} else if m.is(onAgent) {
 		return nil, wire.Errorf(wire.CodeInvalidParams, "%s needs agent_id: an agent's id, NAME or OWNER/NAME", m.Name)
 	}
-	return handler(c)
+	return inv.run(c)
+}
+
+// actFor makes the call one for another principal, with the rights that both have.
+func (c *call) actFor(name string) error {
+	if name == "" || name == c.caller.Name {
+		return nil
+	} else if err := c.need(wire.PermImpersonate, "acting for another principal"); err != nil {
+		return err
+	}
+	other, err := c.Keyring.Lookup(name)
+	if err != nil {
+		return err
+	}
+	c.actor, c.caller = c.caller.Name, c.caller.ActingFor(other)
+	return c.need(c.method.Needs, c.method.Name)
 }
 
 func (c *call) auditRefusal(code wire.Code, params json.RawMessage) {
 	refused := c.method.is(changes) || code != wire.CodeInvalidParams
-	if c.caller == nil || !refused || code == wire.CodeStartFailed { // that is stored with the agent's failure
+	// A failed start's record is stored with the agent's failure. That of a prompt has none.
+	if c.caller == nil || !refused || code == wire.CodeStartFailed && c.method.Needs == wire.PermWrite {
 		return
 	}
 	if ref := (wire.AgentRef{}); c.agent == nil && c.method.NamesAgent() && json.Unmarshal(params, &ref) == nil {
@@ -117,6 +143,9 @@ func (c *call) auditRefusal(code wire.Code, params json.RawMessage) {
 		c.agent, _ = c.Registry.Find(ref.AgentID, agents.Scope{Principal: c.caller.Name, All: true})
 	}
 	record := c.cause()
+	if c.record != nil {
+		record = c.record
+	}
 	record.Outcome = code.String()
 	c.Audit.Refuse(*record)
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/acpd/acpd/agents"
+	"github.com/acpd/acpd/agents/turns"
 	"github.com/acpd/acpd/events"
 	"github.com/acpd/acpd/events/audit"
 	"github.com/acpd/acpd/rpc/auth"
@@ -40,6 +41,7 @@ const (
 // Options are what a server serves.
 type Options struct {
 	Registry *agents.Registry
+	Turns    *turns.Service
 	Journal  *events.Journal
 	Audit    *audit.Trail
 	Keyring  *auth.Keyring

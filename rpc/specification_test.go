@@ -62,8 +62,8 @@ var examples = []struct{ send, want string }{
 
 // addMethod adds a method that takes its params undecoded, since the table's own are never lists.
 func (s *Server) addMethod(name string, traits trait, handler func(params json.RawMessage) (any, error)) {
-	s.methods[name] = &Method{Name: name, traits: traits, decode: func(params json.RawMessage) (string, func(*call) (any, error), error) {
-		return "", func(*call) (any, error) { return handler(params) }, nil
+	s.methods[name] = &Method{Name: name, traits: traits, decode: func(params json.RawMessage) (invocation, error) {
+		return invocation{run: func(*call) (any, error) { return handler(params) }}, nil
 	}}
 }
 

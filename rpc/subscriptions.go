@@ -24,7 +24,12 @@ func subscribe(c *call, p wire.SubscribeParams) (wire.Subscription, error) {
 	if err := config.OneOf("types", wire.EventTypes(), p.Types...); err != nil {
 		return wire.Subscription{}, err
 	}
-	filter := events.Filter{Labels: p.Labels, Types: slices.Compact(slices.Sorted(slices.Values(p.Types)))}
+	if p.RunID != "" {
+		if err := c.Turns.CheckRun(p.RunID, c.scope()); err != nil {
+			return wire.Subscription{}, err
+		}
+	}
+	filter := events.Filter{RunID: p.RunID, Labels: p.Labels, Types: slices.Compact(slices.Sorted(slices.Values(p.Types)))}
 	if c.agent != nil {
 		filter.AgentID = c.agent.ID()
 	}

@@ -27,6 +27,14 @@ func Methods() []*Method {
 		define("list", read, bulky, list),
 		define("profile.list", read, 0, listProfiles),
 		define("subscribe", read, mayNameAgent, subscribe),
+		define("prompt", wire.PermPrompt, changes|mayNameAgent, prompt),
+		define("run.get", read, bulky, getRun),
+		define("run.wait", read, 0, waitRun),
+		define("run.cancel", wire.PermPrompt, changes, cancelRun),
+		define("run.list", read, bulky, listRuns),
+		define("session.list", read, bulky, listSessions),
+		define("approval.list", read, bulky, listApprovals),
+		define("approval.decide", wire.PermApprove, changes, decideApproval),
 		define("unsubscribe", "", 0, unsubscribe),
 		define("authenticate", "", anonymous, authenticate),
 		define("whoami", "", 0, whoami),
@@ -45,8 +53,13 @@ type Method struct {
 	Params, Result reflect.Type
 
 	traits trait
-	// decode returns the params' agent_id, and the handler bound to them.
-	decode func(params json.RawMessage) (ref string, run func(*call) (any, error), err error)
+	decode func(params json.RawMessage) (invocation, error)
+}
+
+// An invocation is a handler bound to its params, and what dispatch needs of those.
+type invocation struct {
+	agentID, onBehalfOf string
+	run                 func(*call) (any, error)
 }
 
 type trait uint8
@@ -72,15 +85,21 @@ func (m *Method) NamesAgent() bool { return m.is(onAgent | mayNameAgent) }
 func define[P, R any](name string, needs wire.Permission, traits trait, handler func(*call, P) (R, error)) *Method {
 	m := &Method{Name: name, Needs: needs, Params: reflect.TypeFor[P](), Result: reflect.TypeFor[R](), traits: traits}
 	agentID, _ := m.Params.FieldByName("AgentID")
-	m.decode = func(raw json.RawMessage) (ref string, run func(*call) (any, error), err error) {
+	onBehalfOf, mayActFor := m.Params.FieldByName("OnBehalfOf")
+	m.decode = func(raw json.RawMessage) (inv invocation, err error) {
 		var params P
 		if err := decodeParams(raw, &params); err != nil {
-			return "", nil, err
+			return inv, err
 		}
+		fields := reflect.ValueOf(&params).Elem()
 		if m.NamesAgent() {
-			ref = reflect.ValueOf(&params).Elem().FieldByIndex(agentID.Index).String()
+			inv.agentID = fields.FieldByIndex(agentID.Index).String()
 		}
-		return ref, func(c *call) (any, error) { return handler(c, params) }, nil
+		if mayActFor {
+			inv.onBehalfOf = fields.FieldByIndex(onBehalfOf.Index).String()
+		}
+		inv.run = func(c *call) (any, error) { return handler(c, params) }
+		return inv, nil
 	}
 	return m
 }

@@ -114,8 +114,10 @@ type LogPage struct {
 
 // SubscribeParams are the params of subscribe.
 type SubscribeParams struct {
-	AgentID string            `json:"agent_id,omitempty"`
-	Labels  map[string]string `json:"labels,omitempty"`
+	AgentID string `json:"agent_id,omitempty"`
+	// RunID selects the events of one run, and no others.
+	RunID  string            `json:"run_id,omitempty"`
+	Labels map[string]string `json:"labels,omitempty"`
 	// Types selects event types. Empty selects all; a Gap is always sent.
 	Types []EventType `json:"types,omitempty"`
 	// AfterSeq resumes after that event. Nil starts at the present.

@@ -1,6 +1,9 @@
 package wire
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // EventType names a kind of event. Later releases may add more.
 type EventType string
@@ -13,14 +16,22 @@ const (
 	EventRemoved        EventType = "Removed"
 	EventGap            EventType = "Gap"
 	EventEnd            EventType = "End"
+
+	EventRunChange         EventType = "RunChange"
+	EventRunUpdate         EventType = "RunUpdate"
+	EventApprovalRequested EventType = "ApprovalRequested"
+	EventApprovalDecided   EventType = "ApprovalDecided"
 )
 
 // EventTypes lists every event type.
 func EventTypes() []EventType {
-	return []EventType{EventStateChange, EventProgressUpdate, EventLogLine, EventRemoved, EventGap, EventEnd}
+	return []EventType{
+		EventStateChange, EventProgressUpdate, EventLogLine, EventRemoved, EventGap, EventEnd,
+		EventRunChange, EventRunUpdate, EventApprovalRequested, EventApprovalDecided,
+	}
 }
 
-// Event is the params of the notification "event". Of the embedded pointers,
+// Event is the params of the notification "event". Of the fields after Time,
 // only the one that belongs to Type is set.
 type Event struct {
 	Subscription string `json:"subscription,omitempty"`
@@ -28,11 +39,45 @@ type Event struct {
 	Seq     uint64    `json:"seq,omitempty"`
 	Type    EventType `json:"type"`
 	AgentID string    `json:"agent_id,omitempty"`
+	RunID   string    `json:"run_id,omitempty"`
 	Time    time.Time `json:"time"`
 	*StateChange
 	*ProgressUpdate
 	*LogLine
 	*Gap
+	// RunChange is inlined in JSON, as the embedded ones are.
+	RunChange *RunChange `json:"-"`
+	// Update is an update of the Agent Client Protocol, as the agent wrote it.
+	Update   json.RawMessage `json:"update,omitempty"`
+	Approval *Approval       `json:"approval,omitempty"`
+}
+
+// plainEvent has the fields of an Event without its methods. A RunChange needs
+// those, because a StateChange has the same keys.
+type plainEvent Event
+
+type runChangeEvent struct {
+	*plainEvent
+	OldState *RunState `json:"old_state"`
+	NewState RunState  `json:"new_state"`
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (e Event) MarshalJSON() ([]byte, error) {
+	if c := e.RunChange; c != nil {
+		return json.Marshal(runChangeEvent{(*plainEvent)(&e), c.OldState, c.NewState})
+	}
+	return json.Marshal(plainEvent(e))
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (e *Event) UnmarshalJSON(data []byte) error {
+	*e = Event{}
+	if err := json.Unmarshal(data, (*plainEvent)(e)); err != nil || e.Type != EventRunChange {
+		return err
+	}
+	e.StateChange, e.RunChange = nil, new(RunChange)
+	return json.Unmarshal(data, e.RunChange)
 }
 
 // EventBatch is the params of the notification "events".

@@ -61,7 +61,7 @@ type TokenCreateParams struct {
 	Role        Role         `json:"role"`
 	Permissions []Permission `json:"permissions,omitzero"`
 	Profiles    []string     `json:"profiles,omitzero"`
-	Tools       []string     `json:"tools,omitzero"`
+	Tools       []ToolKind   `json:"tools,omitzero"`
 	// ExpiresIn is nil for a token that lasts until it is revoked.
 	ExpiresIn *Duration `json:"expires_in,omitempty"`
 	// Replace allows a name that was used before. The new token inherits that
@@ -82,7 +82,7 @@ type TokenInfo struct {
 	Role        Role         `json:"role"`
 	Permissions []Permission `json:"permissions"`
 	Profiles    []string     `json:"profiles,omitzero"`
-	Tools       []string     `json:"tools,omitzero"`
+	Tools       []ToolKind   `json:"tools,omitzero"`
 	CreatedAt   time.Time    `json:"created_at"`
 	ExpiresAt   *time.Time   `json:"expires_at"`
 }
@@ -100,14 +100,16 @@ type TokenRevokeParams struct {
 
 // AuditRecord is one change or one refusal.
 type AuditRecord struct {
-	Time time.Time `json:"time"`
-	// Source is "rpc" for a call.
-	Source  string  `json:"source"`
-	Caller  string  `json:"caller"`
-	Method  string  `json:"method"`
-	AgentID *string `json:"agent_id"`
-	RunID   string  `json:"run_id,omitempty"`
-	// Subject names what a call acted on when that is not an agent, such as a token.
+	Time   time.Time `json:"time"`
+	Source string    `json:"source"`
+	Caller string    `json:"caller"`
+	// OnBehalfOf is whom the caller acted for.
+	OnBehalfOf string  `json:"on_behalf_of,omitempty"`
+	Method     string  `json:"method"`
+	AgentID    *string `json:"agent_id"`
+	RunID      string  `json:"run_id,omitempty"`
+	Model      string  `json:"model,omitempty"`
+	// Subject names what a call acted on when that is not an agent, such as a token or an approval.
 	Subject string `json:"subject,omitempty"`
 	// Outcome is OutcomeOK, or the name of the error.
 	Outcome string `json:"outcome"`
@@ -115,6 +117,14 @@ type AuditRecord struct {
 	// Count is how many like refusals the record stands for.
 	Count int `json:"count,omitempty"`
 }
+
+// The sources of audit records.
+const (
+	// SourceRPC is a call.
+	SourceRPC = "rpc"
+	// SourceACP is a run, or something that an agent asked for within one.
+	SourceACP = "acp"
+)
 
 // OutcomeOK is the outcome of a call that was carried out.
 const OutcomeOK = "ok"

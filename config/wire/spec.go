@@ -28,7 +28,48 @@ type Spec struct {
 	StopTimeout *Duration         `json:"stop_timeout,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`
 	Limits      Limits            `json:"limits,omitzero"`
+
+	// The rest applies to ProtocolACP alone. A timeout of zero never runs out.
+
+	// Model is recorded with a run when the agent names none.
+	Model      string      `json:"model,omitempty"`
+	MCPServers []MCPServer `json:"mcp_servers,omitempty"`
+	// Tools says what to answer when the agent asks to use a kind of tool. The default is ToolAsk.
+	Tools map[ToolKind]ToolRule `json:"tools,omitempty"`
+	// Approvers are the only principals who may decide approvals, if it is set.
+	Approvers []string `json:"approvers,omitzero"`
+	// ApprovalTimeout is when a request for permission expires, and counts as denied.
+	ApprovalTimeout *Duration `json:"approval_timeout,omitempty"`
+	// IdleTimeout is when a process with no run is stopped.
+	IdleTimeout *Duration `json:"idle_timeout,omitempty"`
+	// HandshakeTimeout bounds the answer to initialize, and the opening of each session.
+	HandshakeTimeout *Duration `json:"handshake_timeout,omitempty"`
+	// SilenceTimeout fails a turn that sends nothing, and awaits no approval, for this long.
+	SilenceTimeout *Duration `json:"silence_timeout,omitempty"`
 }
+
+// MCPServer is a server of the Model Context Protocol, for the agent to start
+// (Command) or to connect to (URL). A reply shows only names.
+type MCPServer struct {
+	Name    string   `json:"name"`
+	Command string   `json:"command,omitempty"`
+	Args    []string `json:"args,omitempty"`
+	Env     Env      `json:"env,omitempty"`
+	URL     string   `json:"url,omitempty"`
+	// Type is "http", the default, or "sse".
+	Type    string `json:"type,omitempty"`
+	Headers Env    `json:"headers,omitempty"`
+}
+
+// ToolRule is the answer to a request for permission.
+type ToolRule string
+
+// The rules for tools.
+const (
+	ToolAllow ToolRule = "allow"
+	ToolAsk   ToolRule = "ask"
+	ToolDeny  ToolRule = "deny"
+)
 
 // Hidden stands in a reply for a value that may be secret.
 const Hidden = "(hidden)"
@@ -36,8 +77,13 @@ const Hidden = "(hidden)"
 // Protocol is what an agent speaks on its standard input and output.
 type Protocol string
 
-// ProtocolPlain is any command: its output is its log.
-const ProtocolPlain Protocol = "plain"
+// The protocols.
+const (
+	// ProtocolPlain is any command: its output is its log.
+	ProtocolPlain Protocol = "plain"
+	// ProtocolACP is the Agent Client Protocol, version 1.
+	ProtocolACP Protocol = "acp"
+)
 
 // RestartPolicy says which endings start an agent again.
 type RestartPolicy string

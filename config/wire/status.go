@@ -35,17 +35,19 @@ type Reason string
 
 // The reasons for a state.
 const (
-	ReasonRequested    Reason = "requested"
-	ReasonExited       Reason = "exited"
-	ReasonSignaled     Reason = "signaled"
-	ReasonStartFailed  Reason = "start_failed"
-	ReasonMaxRestarts  Reason = "max_restarts"
-	ReasonShutdown     Reason = "shutdown"
-	ReasonLost         Reason = "lost"
-	ReasonMaxTokens    Reason = "max_tokens"
-	ReasonMaxToolCalls Reason = "max_tool_calls"
-	ReasonMaxMemory    Reason = "max_memory_kb"
-	ReasonMaxRuntime   Reason = "max_runtime"
+	ReasonRequested     Reason = "requested"
+	ReasonExited        Reason = "exited"
+	ReasonSignaled      Reason = "signaled"
+	ReasonStartFailed   Reason = "start_failed"
+	ReasonMaxRestarts   Reason = "max_restarts"
+	ReasonShutdown      Reason = "shutdown"
+	ReasonIdle          Reason = "idle"
+	ReasonProtocolError Reason = "protocol_error"
+	ReasonLost          Reason = "lost"
+	ReasonMaxTokens     Reason = "max_tokens"
+	ReasonMaxToolCalls  Reason = "max_tool_calls"
+	ReasonMaxMemory     Reason = "max_memory_kb"
+	ReasonMaxRuntime    Reason = "max_runtime"
 )
 
 // Status describes one agent. A nil field is null in JSON: it does not apply yet.

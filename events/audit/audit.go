@@ -21,11 +21,27 @@ func Append(tx store.Tx, record *wire.AuditRecord) error {
 	if record == nil {
 		return nil
 	}
+	_, err := AppendKeyed(tx, record)
+	return err
+}
+
+// AppendKeyed writes a record, and returns the key with which to [Amend] it.
+func AppendKeyed(tx store.Tx, record *wire.AuditRecord) ([]byte, error) {
 	key, err := tx.NextKey(store.Audit)
 	if err != nil {
+		return nil, err
+	}
+	return key, tx.Put(store.Audit, key, record)
+}
+
+// Amend adds what was not known when a record was written, unless retention has dropped it.
+func Amend(tx store.Tx, key []byte, amend func(*wire.AuditRecord)) error {
+	var record wire.AuditRecord
+	if found, err := tx.Get(store.Audit, key, &record); !found || err != nil {
 		return err
 	}
-	return tx.Put(store.Audit, key, record)
+	amend(&record)
+	return tx.Put(store.Audit, key, &record)
 }
 
 // A Query selects records. Each field that is set must match.

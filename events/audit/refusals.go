@@ -28,7 +28,7 @@ type Trail struct {
 	unstored map[*tally]struct{}
 }
 
-type likeness struct{ source, caller, method, agentID, runID, outcome string }
+type likeness struct{ source, caller, onBehalfOf, method, agentID, runID, outcome string }
 
 type tally struct {
 	record wire.AuditRecord
@@ -43,7 +43,7 @@ func NewTrail(j *events.Journal) *Trail {
 // Refuse records a refusal. The first of its kind is on disk when Refuse
 // returns, unless the disk is full; then it is stored once there is room.
 func (t *Trail) Refuse(r wire.AuditRecord) {
-	like := likeness{source: r.Source, caller: r.Caller, method: r.Method, runID: r.RunID, outcome: r.Outcome}
+	like := likeness{source: r.Source, caller: r.Caller, onBehalfOf: r.OnBehalfOf, method: r.Method, runID: r.RunID, outcome: r.Outcome}
 	if r.AgentID != nil {
 		like.agentID = *r.AgentID
 	}

@@ -51,6 +51,16 @@ func (s *Splitter) Advance(n int) {
 	s.buf = append(s.buf[:0], rest...)
 }
 
+// Write takes bytes that are already in memory. It never fails.
+func (s *Splitter) Write(p []byte) (int, error) {
+	for rest := p; len(rest) > 0; {
+		n := copy(s.Space(), rest)
+		s.Advance(n)
+		rest = rest[n:]
+	}
+	return len(p), nil
+}
+
 // Held returns how many bytes of an unfinished line are waiting.
 func (s *Splitter) Held() int { return len(s.buf) }
 

@@ -17,13 +17,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func feed(s *Splitter, data string) {
-	for len(data) > 0 {
-		n := copy(s.Space(), data)
-		s.Advance(n)
-		data = data[n:]
-	}
-}
+func feed(s *Splitter, data string) { _, _ = s.Write([]byte(data)) }
 
 // However the bytes arrive, and whenever an unfinished line is flushed, the
 // chunks join to the stream with its line endings made "\n".

@@ -141,6 +141,17 @@ func (w *Writer) makeRoom(size int64) error {
 	return nil
 }
 
+// Size returns the bytes in all segments.
+func (w *Writer) Size() int64 { return w.size }
+
+// DropThrough drops the segments that hold no line after the given one.
+func (w *Writer) DropThrough(line uint64) (err error) {
+	for err == nil && len(w.segments) > 1 && w.segments[1].first <= line+1 {
+		err = w.dropOldest()
+	}
+	return err
+}
+
 func (w *Writer) dropOldest() error {
 	oldest := w.segments[0]
 	if err := os.Remove(segmentPath(w.dir, oldest.first)); err != nil && !errors.Is(err, fs.ErrNotExist) {

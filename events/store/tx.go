@@ -25,10 +25,22 @@ const (
 	Events  Bucket = "events"  // seq; two lines of JSON, the envelope and the event
 	Marks   Bucket = "marks"   // agent id
 	Audit   Bucket = "audit"   // serial number
+
+	Conversations Bucket = "conversations" // id of an agent that is conversing
+	Hosted        Bucket = "hosted"        // that id "/" id of a session that it serves
+	Sessions      Bucket = "sessions"      // session id
+	SessionRuns   Bucket = "session_runs"  // session id "/" run id
+	Runs          Bucket = "runs"          // run id
+	Prompts       Bucket = "prompts"       // run id
+	RunLogs       Bucket = "run_logs"      // run id "/" seq
+	Messages      Bucket = "messages"      // hash of a client_msg_id and its scope
+	Approvals     Bucket = "approvals"     // approval id
+	RunApprovals  Bucket = "run_approvals" // run id "/" approval id
+	Pending       Bucket = "pending"       // id of an approval that is pending
 )
 
-// appendOnly buckets are only written at their end, so their pages can be filled.
-var appendOnly = map[Bucket]bool{Events: true, Audit: true}
+// appendOnly buckets grow at their end, or at the ends of a few ranges, so their pages can be filled.
+var appendOnly = map[Bucket]bool{Events: true, Audit: true, RunLogs: true}
 
 // Key encodes a number as a key that sorts as the number does.
 func Key(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }

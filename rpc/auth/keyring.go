@@ -179,7 +179,8 @@ func describe(p wire.TokenCreateParams) (wire.TokenInfo, error) {
 	if err := config.CheckName(p.Name); err != nil {
 		return info, wire.Errorf(wire.CodeInvalidParams, "name: %v", err)
 	}
-	err := cmp.Or(config.OneOf("role", wire.Roles(), p.Role), config.OneOf("permissions", wire.Permissions(), p.Permissions...))
+	err := cmp.Or(config.OneOf("role", wire.Roles(), p.Role), config.OneOf("permissions", wire.Permissions(), p.Permissions...),
+		config.OneOf("tools", wire.ToolKinds(), p.Tools...))
 	if err != nil {
 		return info, err
 	}

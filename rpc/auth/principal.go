@@ -33,12 +33,13 @@ var (
 // A Principal is the holder of a token. It does not change.
 type Principal struct {
 	wire.TokenInfo
-	valid  context.Context
-	revoke context.CancelFunc
+	allAgents bool
+	valid     context.Context
+	revoke    context.CancelFunc
 }
 
 func newPrincipal(info wire.TokenInfo) *Principal {
-	p := &Principal{TokenInfo: info}
+	p := &Principal{TokenInfo: info, allAgents: roles[info.Role].allAgents}
 	if info.ExpiresAt != nil {
 		p.valid, p.revoke = context.WithDeadline(context.Background(), *info.ExpiresAt)
 	} else {
@@ -57,7 +58,23 @@ func (p *Principal) Can(permission wire.Permission) bool {
 
 // SeesAll reports whether p's permissions apply to all agents, or only to its
 // own. That follows from the role alone.
-func (p *Principal) SeesAll() bool { return roles[p.Role].allAgents }
+func (p *Principal) SeesAll() bool { return p.allAgents }
+
+// ActingFor returns other, with only the rights that p has too. It lasts as long as p's token.
+func (p *Principal) ActingFor(other *Principal) *Principal {
+	both := &Principal{TokenInfo: other.TokenInfo, allAgents: p.allAgents && other.allAgents, valid: p.valid}
+	both.Permissions = intersect(append([]wire.Permission{}, p.Permissions...), append([]wire.Permission{}, other.Permissions...))
+	both.Profiles, both.Tools = intersect(p.Profiles, other.Profiles), intersect(p.Tools, other.Tools)
+	return both
+}
+
+// intersect takes nil for the list of everything.
+func intersect[T comparable](a, b []T) []T {
+	if a == nil {
+		return b
+	}
+	return slices.DeleteFunc(slices.Clone(a), func(item T) bool { return b != nil && !slices.Contains(b, item) })
+}
 
 // MayUse reports whether p's token allows a profile. The empty name, for an
 // agent with no profile, is only allowed to a token with no list of profiles.

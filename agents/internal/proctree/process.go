@@ -74,6 +74,7 @@ type stat struct {
 	name     string
 	state    byte
 	parent   int
+	session  int
 	threads  uint64
 	ownCPU   uint64 // in clock ticks
 	childCPU uint64 // of the children that it has waited for
@@ -108,6 +109,7 @@ func readStat(path string) (stat, error) {
 		name:     text[open+2 : end],
 		state:    fields[0][0],
 		parent:   int(field(4)),
+		session:  int(field(6)),
 		ownCPU:   field(14) + field(15),
 		childCPU: field(16) + field(17),
 		threads:  field(20),

@@ -26,6 +26,7 @@ const (
 type capture struct {
 	board    *board
 	reported chan<- struct{}
+	spool    *spool // nil for a plain agent
 	pipes    []*os.File
 	readers  sync.WaitGroup
 	draining atomic.Bool
@@ -34,12 +35,15 @@ type capture struct {
 	log *logfile.Writer
 }
 
-func startCapture(child *child, log *logfile.Writer, board *board, reported chan<- struct{}) *capture {
-	c := &capture{board: board, reported: reported, log: log, pipes: []*os.File{child.stdout, child.stderr}}
+func startCapture(child *child, log *logfile.Writer, spool *spool, board *board, reported chan<- struct{}) *capture {
+	c := &capture{board: board, reported: reported, spool: spool, log: log, pipes: []*os.File{child.stdout, child.stderr}}
 	c.readers.Go(func() {
-		c.read(child.stdout, func(chunk logfile.Chunk) {
-			extractReports(chunk, c.report, func(text logfile.Chunk) { c.store(logfile.Stdout, text) })
-		})
+		toLog := func(text logfile.Chunk) { c.store(logfile.Stdout, text) }
+		if spool != nil {
+			c.read(child.stdout, (&sorter{log: toLog, spool: spool.store}).sort)
+		} else {
+			c.read(child.stdout, func(chunk logfile.Chunk) { extractReports(chunk, c.report, toLog) })
+		}
 	})
 	c.readers.Go(func() {
 		c.read(child.stderr, func(chunk logfile.Chunk) { c.store(logfile.Stderr, chunk) })
@@ -114,6 +118,9 @@ func (c *capture) report(r reportLine) {
 // drain stores the rest of the output, once every process has gone, and flushes the log.
 func (c *capture) drain() {
 	c.draining.Store(true)
+	if c.spool != nil {
+		close(c.spool.draining)
+	}
 	for _, pipe := range c.pipes {
 		_ = pipe.SetReadDeadline(time.Now())
 	}

@@ -11,10 +11,10 @@ import (
 	"github.com/acpd/acpd/agents/internal/proctree"
 )
 
-// A child is the agent's main process, and our ends of its output.
+// A child is the agent's main process, and our ends of its pipes.
 type child struct {
 	proctree.Process
-	stdout, stderr *os.File
+	stdin, stdout, stderr *os.File
 }
 
 func startChild(launch Launch) (*child, error) {
@@ -56,14 +56,10 @@ func startChild(launch Launch) (*child, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot run %q: %w%s", launch.Path, err, execHint(err))
 	}
-	go func() {
-		_, _ = ours[unix.Stdin].WriteString(launch.Input) // an agent need not read it
-		ours[unix.Stdin].Close()
-	}()
 	// Nobody has waited for it yet, so its entry is there even if it has exited.
 	process, _ := proctree.Find(pid)
 	process.PID = pid
-	return &child{Process: process, stdout: ours[unix.Stdout], stderr: ours[unix.Stderr]}, nil
+	return &child{Process: process, stdin: ours[unix.Stdin], stdout: ours[unix.Stdout], stderr: ours[unix.Stderr]}, nil
 }
 
 // execHint explains the errors that mislead, given that the daemon has found the file.

@@ -66,6 +66,13 @@ func run() error {
 	go serve(board, s.requests) // until the process ends
 	if err == nil {
 		s.supervise()
+	}
+	go func() { // likewise
+		for r := range s.requests {
+			r.done <- s.obey(r.Command)
+		}
+	}()
+	if err == nil {
 		output.drain()
 	}
 	board.retry(func() error {
@@ -111,11 +118,24 @@ func begin(launch Launch, s *supervisor, board *board) (*capture, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the log: %w", err)
 	}
+	if launch.Converse {
+		if s.spool, err = openSpool(board); err != nil {
+			return nil, fmt.Errorf("cannot open the spool: %w", err)
+		}
+	}
 	startedAt := time.Now().UTC()
 	child, err := startChild(launch)
 	if err != nil {
 		return nil, err
 	}
 	board.update(func(st *Status) { st.Main, st.StartedAt, st.Line = child.Process, startedAt, log.Last() })
-	return startCapture(child, log, board, s.reported), nil
+	if launch.Converse {
+		s.input = startInput(child.stdin)
+	} else {
+		go func() {
+			_, _ = child.stdin.WriteString(launch.Input) // an agent need not read it
+			child.stdin.Close()
+		}()
+	}
+	return startCapture(child, log, s.spool, board, s.reported), nil
 }

@@ -25,9 +25,14 @@
 //	there is no record      the command was never started
 //
 // Fields and operations may be added within a version; a shim answers an
-// operation that it does not know with an error. That leaves room for agents
-// that hold a conversation, whose frames the daemon must be able to read and
-// send again after a crash: such progress is one more number in the status.
+// operation that it does not know with an error.
+//
+// # Conversations
+//
+// For an agent that converses, the shim keeps standard input open, and copies the
+// JSON-RPC frames on standard output to a spool: a second log, from which only
+// the daemon drops anything. Frames for the agent are numbered, and the shim
+// passes on each number once.
 //
 // This package is entered from init, before the heavy packages have
 // initialised. Keep net and log/slog out of what it imports.
@@ -52,6 +57,10 @@ const (
 	// crashLogName receives the shim's own standard error.
 	crashLogName = "shim.err"
 	listenerFD   = 3
+
+	// SpoolDir is the directory of the spool, within the agent's. A line of its
+	// stream Stdout is a frame or a piece of one. A line of Stderr says why a frame is missing.
+	SpoolDir = "spool"
 )
 
 func recordName(run int) string { return "run-" + strconv.Itoa(run) }
@@ -70,6 +79,8 @@ type Launch struct {
 	Cwd     string   `json:"cwd"`
 	Account *Account `json:"account,omitempty"`
 	Input   string   `json:"input,omitempty"`
+	// Converse takes the place of Input, and of reports on standard output.
+	Converse bool `json:"converse,omitempty"`
 	// StopTimeout applies when the shim ends the tree of its own accord.
 	StopTimeout time.Duration `json:"stop_timeout"`
 	Allowance   Allowance     `json:"allowance"`
@@ -109,6 +120,10 @@ type Status struct {
 	Report   Report          `json:"report,omitzero"`
 	// Line is the last line written to the log.
 	Line uint64 `json:"line"`
+	// Spooled is the last line of the last whole frame in the spool, and
+	// StoppedAfter what that was when the stop began.
+	Spooled      uint64  `json:"spooled,omitempty"`
+	StoppedAfter *uint64 `json:"stopped_after,omitempty"`
 	// Stuck names a process that outlasts SIGKILL.
 	Stuck string `json:"stuck,omitempty"`
 	// Stalled says why the shim cannot write. It holds the output and retries.
@@ -150,6 +165,12 @@ const (
 	OpStop Op = "stop"
 	// OpAllow sets a new Allowance.
 	OpAllow Op = "allow"
+	// OpSend writes Frame to the agent, unless its Number has been sent.
+	OpSend Op = "send"
+	// OpRelease lets go of the spool up to the line Number.
+	OpRelease Op = "release"
+	// OpCount sets the counts of a conversing agent, which only the daemon can read.
+	OpCount Op = "count"
 )
 
 // A Command is a request to a shim.
@@ -162,6 +183,9 @@ type Command struct {
 	Reason    wire.Reason     `json:"reason,omitempty"`
 	Timeout   time.Duration   `json:"timeout,omitempty"`
 	Allowance Allowance       `json:"allowance,omitzero"`
+	Number    uint64          `json:"number,omitempty"`
+	Frame     json.RawMessage `json:"frame,omitempty"`
+	Report    Report          `json:"report,omitzero"`
 }
 
 // A message is what a shim sends, and what it leaves as its record.

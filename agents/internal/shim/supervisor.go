@@ -36,6 +36,9 @@ type supervisor struct {
 	tree        proctree.Tree
 	stopTimeout time.Duration
 	allowance   Allowance
+	// These are nil for a plain agent.
+	input *input
+	spool *spool
 
 	requests chan request
 	reported chan struct{}
@@ -78,11 +81,6 @@ func (s *supervisor) supervise() {
 	s.exit.CPUTimeMS = time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Milliseconds()
 	s.exit.Runtime, s.exit.At = s.runtime(), time.Now().UTC()
 	s.board.update(func(st *Status) { st.Exit, st.Stuck = &s.exit, "" })
-	go func() { // until the process ends
-		for r := range s.requests {
-			r.done <- s.obey(r.Command)
-		}
-	}()
 }
 
 // reap waits for the children that have exited, and reports whether that was
@@ -189,10 +187,21 @@ func (s *supervisor) escalate() time.Duration {
 }
 
 func (s *supervisor) obey(c Command) *wire.Error {
-	ending := !s.killAt.IsZero() || s.mainExited()
+	ending := !s.killAt.IsZero() || s.mainExited() || s.board.status().Exit != nil
 	switch c.Op {
 	case OpAllow:
 		s.allowance = c.Allowance
+		return nil
+	case OpCount:
+		s.board.update(func(st *Status) { st.Report = c.Report })
+		return nil
+	case OpSend, OpRelease:
+		if s.input == nil {
+			return wire.Errorf(wire.CodeInvalidState, "it does not converse")
+		} else if c.Op == OpSend {
+			return s.input.send(c.Number, c.Frame)
+		}
+		s.spool.release(c.Number)
 		return nil
 	case OpStop:
 		s.board.update(func(st *Status) { st.StopNote = c.Note })
@@ -237,6 +246,7 @@ func (s *supervisor) stop(reason wire.Reason, timeout time.Duration) {
 	s.board.update(func(st *Status) {
 		if st.State != wire.StateStopping {
 			st.enter(wire.StateStopping, reason, nil)
+			st.StoppedAfter = new(st.Spooled)
 		}
 	})
 	s.end(timeout)

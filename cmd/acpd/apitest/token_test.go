@@ -94,7 +94,7 @@ func TestAUsedNameNeedsReplace(t *testing.T) {
 
 func TestTokensSurviveACrashAndAreStoredHashed(t *testing.T) {
 	d, owner := begin(t)
-	kept := owner.token(obj{"name": "kept", "role": "service", "profiles": []string{}, "tools": []string{"grep"}, "expires_in": "1h"})
+	kept := owner.token(obj{"name": "kept", "role": "service", "profiles": []string{}, "tools": []string{"read"}, "expires_in": "1h"})
 	gone := owner.token(obj{"name": "gone", "role": "service"})
 	owner.ok("token.revoke", obj{"name": "gone"})
 	before, ownerToken := result[wire.TokenList](owner, "token.list", nil).Tokens, d.Token

@@ -93,14 +93,14 @@ func listTokens(ctx context.Context, c *client.Client) (list wire.TokenList, err
 }
 
 // formatBound spells out the difference between an absent list and an empty one.
-func formatBound(allowed []string) string {
+func formatBound[T ~string](allowed []T) string {
 	switch {
 	case allowed == nil:
 		return "(all)"
 	case len(allowed) == 0:
 		return "(none)"
 	}
-	return strings.Join(allowed, ",")
+	return strings.Join(names(allowed), ",")
 }
 
 // revocation is what token revoke prints with --json.

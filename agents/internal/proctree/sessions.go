@@ -1,0 +1,41 @@
+package proctree
+
+import (
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Now returns the time on the clock of [Process.Start].
+func Now() uint64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &now) // every kernel with pidfds has that clock
+	return uint64(time.Duration(now.Nano()).Milliseconds() / msPerTick)
+}
+
+// EndSessionsSince ends the processes in every session of the tree that began
+// at since or later, except that of main. It sends SIGTERM, and SIGKILL after
+// grace, and gives up after as long again.
+func (t Tree) EndSessionsSince(since uint64, main Process, grace time.Duration) error {
+	began := time.Now()
+	for warned := false; ; time.Sleep(5 * time.Millisecond) {
+		members := t.members()
+		older := map[int]bool{main.PID: true}
+		for _, p := range members {
+			older[p.session] = older[p.session] || p.Start < since
+		}
+		members = slices.DeleteFunc(members, func(p stat) bool { return older[p.session] })
+		switch waited := time.Since(began); {
+		case len(members) == 0:
+			return nil
+		case waited > 2*grace:
+			return kill(members)
+		case waited > grace:
+			_ = kill(members) // it names one that is left, as expected
+		case !warned:
+			warned = true
+			_ = signal(members, unix.SIGTERM) // the last kill names one that cannot be signalled
+		}
+	}
+}

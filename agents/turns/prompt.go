@@ -1,0 +1,279 @@
+package turns
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/acpd/acpd/agents"
+	"github.com/acpd/acpd/agents/acp"
+	"github.com/acpd/acpd/config"
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/events/audit"
+	"github.com/acpd/acpd/events/store"
+)
+
+const (
+	maxMessageID = 256
+	// These bound the unfinished runs of a session and of a process.
+	maxQueued = 100
+	maxRuns   = 1024
+)
+
+// A Prompt is a prompt that has passed its permission checks.
+type Prompt struct {
+	Message     wire.Prompt
+	SessionID   string
+	ClientMsgID string
+	// Owner is whose session and process it is.
+	Owner string
+	// Profile is nil for an agent that has none. Agent is nil unless one was named.
+	Profile *config.Profile
+	Agent   *agents.Agent
+	// Tools are the kinds that the caller may use. Nil is all.
+	Tools []wire.ToolKind
+	// Cause is the run's audit record, and says who calls.
+	Cause *wire.AuditRecord
+}
+
+// target names what is prompted, among the things of one principal.
+func (p *Prompt) target() string {
+	if p.Profile != nil {
+		return "profile " + p.Profile.Name
+	}
+	return "agent " + p.Agent.ID()
+}
+
+// messageKey returns what recognises a retry within a session, or with "" for the target.
+func (p *Prompt) messageKey(sessionID string) string {
+	return digest([]string{p.Owner, cmp.Or(sessionID, p.target()), p.ClientMsgID})
+}
+
+func digest(value any) string { return fmt.Sprintf("%x", sha256.Sum256(acp.Encode(value))) }
+
+// blocks returns the message as content blocks.
+func (p *Prompt) blocks() ([]json.RawMessage, error) {
+	if len(p.ClientMsgID) > maxMessageID {
+		return nil, wire.Errorf(wire.CodeInvalidParams, "client_msg_id may have at most %d bytes", maxMessageID)
+	} else if p.Message.Text != "" {
+		return []json.RawMessage{acp.TextBlock(p.Message.Text)}, nil
+	} else if len(p.Message.Blocks) == 0 {
+		return nil, wire.Errorf(wire.CodeInvalidParams, "the message is empty")
+	}
+	for i, block := range p.Message.Blocks {
+		var fields struct {
+			Type string
+			Text *string
+		}
+		if json.Unmarshal(block, &fields) != nil || fields.Type == "" || fields.Type == "text" && fields.Text == nil {
+			return nil, wire.Errorf(wire.CodeInvalidParams, `block %d of the message must be an object such as {"type": "text", "text": "Hello"}`, i+1)
+		}
+	}
+	return p.Message.Blocks, nil
+}
+
+// Prompt queues a run, starting the principal's process if need be, and returns at once.
+func (s *Service) Prompt(ctx context.Context, registry *agents.Registry, p Prompt) (wire.Run, error) {
+	blocks, err := p.blocks()
+	if err != nil {
+		return wire.Run{}, err
+	}
+	r, err := s.admit(ctx, registry, &p, blocks)
+	if err != nil {
+		return wire.Run{}, err
+	} else if p.ClientMsgID != "" && r.Digest != digest(blocks) {
+		return wire.Run{}, wire.Errorf(wire.CodeConflict, "that client_msg_id began run %s with another message: repeat that, or use a new id", r.ID)
+	}
+	return s.describe(ctx, r.ID)
+}
+
+// admit returns the run of a prompt, which is an earlier one if this is a retry.
+func (s *Service) admit(ctx context.Context, registry *agents.Registry, p *Prompt, blocks []json.RawMessage) (*runRecord, error) {
+	turn, release := s.prompting.use(p.Owner + "/" + p.target())
+	defer release()
+	turn.Lock()
+	defer turn.Unlock()
+	everything := agents.Scope{All: true}
+	if p.ClientMsgID != "" {
+		if first, err := get[string](s, store.Messages, p.messageKey(p.SessionID)); err != nil {
+			return nil, err
+		} else if first != nil {
+			return s.run(*first, everything)
+		}
+	}
+	for started := false; ; {
+		stored, err := s.sessionFor(p)
+		if err != nil {
+			return nil, err
+		}
+		c, err := s.host(p, stored)
+		if err != nil {
+			return nil, err
+		} else if c == nil {
+			if c, err = s.startHost(ctx, registry, p, started); err != nil {
+				return nil, err
+			}
+			started = true
+		}
+		var id string
+		if err = c.process.Admit(ctx); err == nil {
+			err = c.change(func() (err error) {
+				id, err = c.enqueue(p, stored, blocks)
+				return err
+			})
+		}
+		if err == nil {
+			return s.run(id, everything)
+		} else if !errors.Is(err, errClosed) {
+			return nil, err
+		} else if err := c.process.AwaitEnd(ctx); err != nil { // the next may need its files
+			return nil, err
+		}
+	}
+}
+
+// sessionFor returns the session that a prompt names, or a new one.
+func (s *Service) sessionFor(p *Prompt) (*sessionRecord, error) {
+	if p.SessionID != "" {
+		return s.session(p.SessionID, agents.Scope{Principal: p.Owner})
+	}
+	fresh := &sessionRecord{ID: ulid.Make().String(), Owner: p.Owner, CreatedAt: time.Now().UTC()}
+	if p.Profile != nil {
+		fresh.Profile = p.Profile.Name
+	}
+	return fresh, nil
+}
+
+// host returns the process that must serve a prompt, or nil if there is none yet.
+func (s *Service) host(p *Prompt, stored *sessionRecord) (*conversation, error) {
+	current := s.conversationOf(stored.AgentID)
+	switch {
+	case p.Agent != nil && current != nil && stored.AgentID != p.Agent.ID():
+		return nil, wire.Errorf(wire.CodeConflict, "session %s is served by agent %s: prompt that one, or leave agent_id out", stored.ID, stored.AgentID)
+	case p.Agent != nil:
+		return s.conversationOf(p.Agent.ID()), nil
+	case current != nil:
+		return current, nil
+	}
+	return s.conversationFor(p.Owner, p.Profile.Name), nil
+}
+
+// startHost starts a process for a prompt. One that ends at once is a failed
+// start, since there is no run yet to carry the blame.
+func (s *Service) startHost(ctx context.Context, registry *agents.Registry, p *Prompt, again bool) (*conversation, error) {
+	var status wire.Status
+	var err error
+	switch {
+	case again:
+		return nil, wire.Errorf(wire.CodeStartFailed, "the agent ended as soon as it had started: see its log")
+	case p.Agent == nil:
+		status, err = registry.Start(ctx, agents.StartRequest{Params: wire.StartParams{Profile: p.Profile.Name}, Profile: p.Profile, Caller: p.Owner})
+	default:
+		if status = p.Agent.Status(); status.Reason == nil || *status.Reason != wire.ReasonIdle {
+			return nil, wire.Errorf(wire.CodeInvalidState, "cannot prompt %s in the state %s: restart it first", status.Name, status.State)
+		}
+		status, err = p.Agent.Restart(ctx, p.Profile, nil)
+	}
+	if err != nil {
+		return nil, err
+	} else if c := s.conversationOf(status.AgentID); c != nil {
+		return c, nil
+	}
+	return s.startHost(ctx, registry, p, true)
+}
+
+func (c *conversation) enqueue(p *Prompt, stored *sessionRecord, blocks []json.RawMessage) (string, error) {
+	s := cmp.Or(c.sessions[stored.ID], &session{sessionRecord: *stored})
+	switch {
+	case c.closed || c.Failure != "" || c.process.Stopping():
+		return "", errClosed
+	case len(s.queue) >= maxQueued:
+		return "", wire.Errorf(wire.CodeLimitExceeded, "a session may have %d runs waiting: wait for some, or cancel them", maxQueued)
+	case len(c.runs) >= maxRuns:
+		return "", wire.Errorf(wire.CodeLimitExceeded, "an agent may have %d unfinished runs: wait for some, or cancel them", maxRuns)
+	}
+	spec := c.process.SpecUnder(p.Profile)
+	r := &run{session: s, tools: map[string]*acp.Tool{}, runRecord: runRecord{
+		ID: ulid.Make().String(), SessionID: s.ID, AgentID: c.process.AgentID, Profile: s.Profile,
+		party: party{Owner: p.Owner, Caller: p.Cause.Caller}, TraceID: p.Cause.TraceID, CreatedAt: time.Now().UTC(),
+		Model:  cmp.Or(s.Model, spec.Model),
+		Policy: policy{Kinds: p.Tools, Rules: spec.Tools, Approvers: spec.Approvers, Timeout: time.Duration(*spec.ApprovalTimeout)},
+	}}
+	if p.ClientMsgID != "" {
+		// A retry may or may not name the session that its first attempt began.
+		r.MessageKeys, r.Digest = []string{p.messageKey(p.SessionID), p.messageKey(s.ID)}, digest(blocks)
+	}
+	s.AgentID, s.UpdatedAt, s.queue = r.AgentID, r.CreatedAt, append(s.queue, r)
+	s.Title = cmp.Or(s.Title, fmt.Sprintf("%.80s", strings.Join(strings.Fields(fmt.Sprintf("%.400s", textOf(blocks))), " ")))
+	c.runs[r.ID] = r
+	c.touch(s)
+	c.enter(r, wire.RunQueued)
+
+	first, cause := c.draft.events[len(c.draft.events)-1], *p.Cause
+	cause.Source, cause.AgentID, cause.RunID, cause.Model = wire.SourceACP, &r.AgentID, r.ID, r.Model
+	c.draft.writes = append(c.draft.writes, func(tx store.Tx) (err error) {
+		r.AfterSeq = first.Seq - 1
+		r.AuditKey, err = audit.AppendKeyed(tx, &cause)
+		for _, key := range r.MessageKeys {
+			err = errors.Join(err, tx.Put(store.Messages, []byte(key), r.ID))
+		}
+		return errors.Join(err, tx.Put(store.Prompts, []byte(r.ID), blocks), tx.Put(store.SessionRuns, childKey(s.ID, []byte(r.ID)), true))
+	})
+	return r.ID, nil
+}
+
+// textOf returns the text in some content blocks.
+func textOf(blocks []json.RawMessage) string {
+	var texts []string
+	for _, block := range blocks {
+		if text := acp.TextOf(block); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// Cancel ends a run, and returns once it has. One that has ended is left as it is.
+func (s *Service) Cancel(ctx context.Context, runID string, scope agents.Scope, cause *wire.AuditRecord) (wire.Run, error) {
+	r, err := s.run(runID, scope)
+	if err != nil {
+		return wire.Run{}, err
+	}
+	cause.AgentID, cause.RunID = &r.AgentID, r.ID
+	err = s.changeRun(ctx, r, func(c *conversation, live *run) {
+		if live.Cut == nil {
+			c.audit(cause)
+			c.cutShort(live, wire.RunCancelled, "")
+		}
+	})
+	if err != nil {
+		return wire.Run{}, err
+	}
+	// An agent that neither answers nor dies must not hold the caller for ever.
+	return s.await(ctx, r.ID, new(wire.Duration(2*cancelTimeout)), wire.RunState.Final)
+}
+
+// changeRun calls apply on a run in its conversation, unless the run has ended.
+func (s *Service) changeRun(ctx context.Context, r *runRecord, apply func(*conversation, *run)) error {
+	c := s.conversationOf(r.AgentID)
+	if c == nil || r.State.Final() {
+		return ctx.Err()
+	}
+	err := c.change(func() error {
+		if live := c.runs[r.ID]; live != nil {
+			apply(c, live)
+		}
+		return nil
+	})
+	if errors.Is(err, errClosed) {
+		return nil
+	}
+	return err
+}

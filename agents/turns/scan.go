@@ -1,0 +1,71 @@
+package turns
+
+import (
+	"bytes"
+	"context"
+	"iter"
+
+	"github.com/acpd/acpd/events/store"
+)
+
+// A scan reads this much in one transaction.
+const (
+	scanKeys  = 2048
+	scanBytes = 1 << 20
+)
+
+// get returns the value at key, or nil.
+func get[T any](s *Service, bucket store.Bucket, key string) (value *T, err error) {
+	err = s.journal.View(func(tx store.Tx) error {
+		value = new(T)
+		found, err := tx.Get(bucket, []byte(key), value)
+		if !found {
+			value = nil
+		}
+		return err
+	})
+	return value, err
+}
+
+// children yields what follows the parent in each key that belongs to it.
+func children(tx store.Tx, bucket store.Bucket, parent string) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		prefix := childKey(parent, nil)
+		for key := range tx.Ascend(bucket, prefix) {
+			if child, ok := bytes.CutPrefix(key, prefix); !ok || !yield(child) {
+				return
+			}
+		}
+	}
+}
+
+// scan visits the entries whose keys are prefix and then something greater than
+// after, until visit returns false. No transaction is open during a visit.
+func (s *Service) scan(ctx context.Context, bucket store.Bucket, prefix, after []byte, visit func(key, value []byte) (bool, error)) error {
+	type entry struct{ key, value []byte }
+	for full := true; full; {
+		var entries []entry
+		size := 0
+		full = false
+		err := s.journal.View(func(tx store.Tx) error {
+			for key, value := range tx.Ascend(bucket, bytes.Join([][]byte{prefix, after, {0}}, nil)) {
+				rest, ok := bytes.CutPrefix(key, prefix)
+				if full = ok && (len(entries) == scanKeys || size > scanBytes); full || !ok {
+					break
+				}
+				entries, size = append(entries, entry{bytes.Clone(rest), bytes.Clone(value)}), size+len(value)
+			}
+			return ctx.Err()
+		})
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			if more, err := visit(e.key, e.value); !more || err != nil {
+				return err
+			}
+			after = e.key
+		}
+	}
+	return nil
+}

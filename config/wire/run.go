@@ -1,0 +1,161 @@
+package wire
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// RunState is where a run is in its life.
+type RunState string
+
+// The states of a run. The last five are final.
+const (
+	RunQueued           RunState = "queued"
+	RunRunning          RunState = "running"
+	RunAwaitingApproval RunState = "awaiting_approval"
+	RunCompleted        RunState = "completed"
+	RunDenied           RunState = "denied"
+	RunCancelled        RunState = "cancelled"
+	RunFailed           RunState = "failed"
+	// RunInterrupted means that the agent's process died or was stopped.
+	RunInterrupted RunState = "interrupted"
+)
+
+// RunStates lists every state of a run.
+func RunStates() []RunState {
+	return []RunState{RunQueued, RunRunning, RunAwaitingApproval, RunCompleted, RunDenied, RunCancelled, RunFailed, RunInterrupted}
+}
+
+// Final reports whether a run in s has ended.
+func (s RunState) Final() bool { return s != RunQueued && s != RunRunning && s != RunAwaitingApproval }
+
+// Run is one turn of a session.
+type Run struct {
+	RunID     string  `json:"run_id"`
+	SessionID string  `json:"session_id"`
+	AgentID   string  `json:"agent_id"`
+	Profile   *string `json:"profile"`
+	Caller    string  `json:"caller"`
+	// OnBehalfOf is the session's principal, when that is not the caller.
+	OnBehalfOf string   `json:"on_behalf_of,omitempty"`
+	State      RunState `json:"state"`
+	// StopReason is the agent's, such as "end_turn", unless the daemon ended the
+	// turn. Then it is "cancelled" or "denied".
+	StopReason *string `json:"stop_reason"`
+	// Error says why the run failed or was interrupted.
+	Error *string `json:"error"`
+	// Content is the text of the reply.
+	Content   string     `json:"content"`
+	Messages  []Message  `json:"messages"`
+	ToolCalls []ToolCall `json:"tool_calls"`
+	Approvals []Approval `json:"approvals"`
+	// Notices are the titles of the run's notice updates.
+	Notices    []string   `json:"notices,omitempty"`
+	TokensUsed int64      `json:"tokens_used"`
+	Model      *string    `json:"model"`
+	TraceID    string     `json:"trace_id"`
+	CreatedAt  time.Time  `json:"created_at"`
+	EndedAt    *time.Time `json:"ended_at"`
+	// AfterSeq is where to subscribe from, to get all of the run's events.
+	AfterSeq uint64 `json:"after_seq"`
+}
+
+// Message is what one side said, up to a tool call or the end of the turn.
+type Message struct {
+	// Role is "user" or "assistant".
+	Role    string    `json:"role"`
+	Content string    `json:"content"`
+	Time    time.Time `json:"time"`
+}
+
+// ToolCall is one use of a tool.
+type ToolCall struct {
+	ToolID   string          `json:"tool_id"`
+	ToolName string          `json:"tool_name"`
+	Kind     ToolKind        `json:"kind"`
+	Input    json.RawMessage `json:"input"`
+	Result   json.RawMessage `json:"result"`
+	Status   ToolStatus      `json:"status"`
+}
+
+// ToolKind is the Agent Client Protocol's category of a tool.
+type ToolKind string
+
+// ToolOther is the kind of a tool that names none, or an unknown one.
+const ToolOther ToolKind = "other"
+
+// ToolKinds lists every kind of tool.
+func ToolKinds() []ToolKind {
+	return []ToolKind{"read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode", ToolOther}
+}
+
+// ToolStatus is how far a tool call has come.
+type ToolStatus string
+
+// The statuses of a tool call. The last two are the daemon's word, and stand
+// whatever the agent says.
+const (
+	ToolPending    ToolStatus = "pending"
+	ToolInProgress ToolStatus = "in_progress"
+	ToolCompleted  ToolStatus = "completed"
+	ToolFailed     ToolStatus = "failed"
+	ToolDenied     ToolStatus = "denied"
+	ToolCancelled  ToolStatus = "cancelled"
+)
+
+// Final reports whether a tool call in s has ended.
+func (s ToolStatus) Final() bool {
+	return s == ToolCompleted || s == ToolFailed || s == ToolDenied || s == ToolCancelled
+}
+
+// ApprovalState is what became of a request for permission.
+type ApprovalState string
+
+// The states of an approval.
+const (
+	ApprovalPending   ApprovalState = "pending"
+	ApprovalApproved  ApprovalState = "approved"
+	ApprovalDenied    ApprovalState = "denied"
+	ApprovalExpired   ApprovalState = "expired"
+	ApprovalCancelled ApprovalState = "cancelled"
+)
+
+// Approval is an agent's request for permission to use a tool.
+type Approval struct {
+	ApprovalID string          `json:"approval_id"`
+	RunID      string          `json:"run_id"`
+	AgentID    string          `json:"agent_id"`
+	ToolID     string          `json:"tool_id"`
+	ToolName   string          `json:"tool_name"`
+	Kind       ToolKind        `json:"kind"`
+	Input      json.RawMessage `json:"input"`
+	// Content is what the agent shows of the tool call, such as a diff, as a
+	// list of the Agent Client Protocol's ToolCallContent.
+	Content json.RawMessage `json:"content,omitempty"`
+	State   ApprovalState   `json:"state"`
+	// DecidedBy is nil unless a principal decided.
+	DecidedBy *string    `json:"decided_by"`
+	Reason    *string    `json:"reason"`
+	CreatedAt time.Time  `json:"created_at"`
+	ExpiresAt *time.Time `json:"expires_at"`
+}
+
+// Session is a conversation.
+type Session struct {
+	SessionID string  `json:"session_id"`
+	Owner     string  `json:"owner"`
+	Profile   *string `json:"profile"`
+	// AgentID is the agent that served its latest run.
+	AgentID *string `json:"agent_id"`
+	// Title is the start of its first message.
+	Title     string    `json:"title"`
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// RunChange says that a run entered a state.
+type RunChange struct {
+	// OldState is nil for a new run.
+	OldState *RunState `json:"old_state"`
+	NewState RunState  `json:"new_state"`
+}
