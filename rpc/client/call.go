@@ -21,16 +21,21 @@ const (
 )
 
 var effects = map[string]effect{
-	"audit.list":   reads,
-	"inspect":      reads,
-	"list":         reads,
-	"logs":         reads,
-	"pause":        converges,
-	"profile.list": reads,
-	"rpc.discover": reads,
-	"stop":         converges,
-	"token.list":   reads,
-	"whoami":       reads,
+	"approval.decide": converges,
+	"approval.list":   reads,
+	"audit.list":      reads,
+	"inspect":         reads,
+	"list":            reads,
+	"logs":            reads,
+	"pause":           converges,
+	"profile.list":    reads,
+	"run.cancel":      converges,
+	"run.get":         reads,
+	"run.list":        reads,
+	"session.list":    reads,
+	"stop":            converges,
+	"token.list":      reads,
+	"whoami":          reads,
 }
 
 // call is one invocation of a method, over as many connections as it takes.
@@ -51,8 +56,8 @@ func newCall(method string, params any) call {
 // nil. Params are sent as they are, and may be nil.
 //
 // It is for methods that are newer than this package. Where there is a typed
-// method, prefer it: Call never repeats a start or a wait, and drops the events
-// of a subscription.
+// method, prefer it: Call never repeats a start, a prompt or a wait, and drops
+// the events of a subscription.
 func (c *Client) Call(ctx context.Context, method string, params, result any) error {
 	raw, err := c.do(ctx, newCall(method, params))
 	if err != nil || result == nil {

@@ -39,7 +39,6 @@ func TestOnlySafeCallsAreSentAgain(t *testing.T) {
 			return c.ListAudit(ctx, wire.AuditListParams{})
 		}},
 		{"whoami", `{}`, true, func(ctx context.Context, c *client.Client) (any, error) { return c.WhoAmI(ctx) }},
-		{"rpc.discover", `{}`, true, func(ctx context.Context, c *client.Client) (any, error) { return c.Discover(ctx) }},
 		{"resume", agent, false, func(ctx context.Context, c *client.Client) (any, error) {
 			return c.Resume(ctx, wire.ResumeParams{AgentID: "a"})
 		}},

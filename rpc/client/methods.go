@@ -3,10 +3,8 @@ package client
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/acpd/acpd/config/wire"
 )
@@ -63,22 +61,16 @@ func (c *Client) Inspect(ctx context.Context, agent string) (wire.Status, error)
 func (c *Client) Wait(ctx context.Context, p wire.WaitParams) (wire.Status, error) {
 	// Ask for the id first: after a restart, the name may be a newer agent's.
 	inspect := newCall("inspect", wire.AgentRef{AgentID: p.AgentID})
-	var end time.Time
-	if p.Timeout != nil {
-		end = time.Now().Add(time.Duration(*p.Timeout))
-		// Even the shortest wait deserves one attempt to connect.
-		inspect.deadline = time.Now().Add(max(time.Duration(*p.Timeout), maxPause))
-	}
+	left := startCountdown(p.Timeout)
+	inspect.deadline = left.deadline
 	status, err := invoke[wire.Status](ctx, c, inspect)
 	if err != nil || status.State.Final() {
 		return status, err
 	}
 
 	p.AgentID = status.AgentID
-	return invoke[wire.Status](ctx, c, call{method: "wait", effect: reads, deadline: inspect.deadline, params: func() any {
-		if p.Timeout != nil {
-			p.Timeout = new(wire.Duration(max(time.Until(end), 0)))
-		}
+	return invoke[wire.Status](ctx, c, call{method: "wait", effect: reads, deadline: left.deadline, params: func() any {
+		p.Timeout = left.timeout()
 		return p
 	}})
 }
@@ -112,11 +104,6 @@ func (c *Client) ListProfiles(ctx context.Context, p wire.Page) (wire.ProfileLis
 // WhoAmI returns the caller's identity and the daemon's version.
 func (c *Client) WhoAmI(ctx context.Context) (wire.Identity, error) {
 	return invoke[wire.Identity](ctx, c, newCall("whoami", wire.Empty{}))
-}
-
-// Discover returns the OpenRPC document that describes the daemon's methods.
-func (c *Client) Discover(ctx context.Context) (json.RawMessage, error) {
-	return c.do(ctx, newCall("rpc.discover", wire.Empty{}))
 }
 
 // CreateToken makes a token. The daemon never shows it again.

@@ -9,32 +9,33 @@ import (
 // checkText refuses what encoding/json would quietly turn into U+FFFD. Its
 // errors never quote a value, which may be a secret.
 func checkText(p wire.StartParams) error {
-	refuse := func(format string, args ...any) error {
-		return wire.Errorf(wire.CodeInvalidParams, format+" is not valid UTF-8, so it cannot be sent unchanged", args...)
-	}
 	for _, field := range []struct{ name, text string }{
 		{"command", p.Command.Shell}, {"cwd", p.Cwd}, {"user", p.User}, {"env_file", p.EnvFile},
 		{"profile", p.Profile}, {"name", p.Name}, {"input", p.Input},
-		{"idempotency_key", p.IdempotencyKey}, {"owner", p.Owner},
+		{"idempotency_key", p.IdempotencyKey}, {"owner", p.Owner}, {"model", p.Model},
 	} {
 		if !utf8.ValidString(field.text) {
-			return refuse("%s", field.name)
+			return notUTF8("%s", field.name)
 		}
 	}
 	for i, arg := range p.Command.Argv {
 		if !utf8.ValidString(arg) {
-			return refuse("word %d of the command", i+1)
+			return notUTF8("word %d of the command", i+1)
 		}
 	}
 	for name, value := range p.Env {
 		if !utf8.ValidString(name) || !utf8.ValidString(value) {
-			return refuse("the variable %.64q", name)
+			return notUTF8("the variable %.64q", name)
 		}
 	}
 	for name, value := range p.Labels {
 		if !utf8.ValidString(name) || !utf8.ValidString(value) {
-			return refuse("the label %.64q", name)
+			return notUTF8("the label %.64q", name)
 		}
 	}
 	return nil
+}
+
+func notUTF8(format string, args ...any) error {
+	return wire.Errorf(wire.CodeInvalidParams, format+" is not valid UTF-8, so it cannot be sent unchanged", args...)
 }
