@@ -73,13 +73,7 @@ func visitSpec(s wire.Spec, verdict func(key string, err error)) {
 	verdict("command", checkCommand(s.Command))
 	verdict("cwd", checkNoNUL(s.Cwd))
 	verdict("user", checkNoNUL(s.User))
-	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		if err := checkEnvName(name); err != nil {
-			verdict("env", err)
-		} else {
-			verdict("env."+printableKey(name), checkNoNUL(s.Env[name]))
-		}
-	}
+	visitEnv(s.Env, verdict)
 	verdict("env_file", checkNoNUL(s.EnvFile))
 	verdict("protocol", checkChoice("protocol", cmp.Or(s.Protocol, wire.ProtocolPlain), protocols))
 	verdict("restart", checkChoice("policy", cmp.Or(s.Restart, wire.RestartNever), restartPolicies))
@@ -87,6 +81,17 @@ func visitSpec(s wire.Spec, verdict func(key string, err error)) {
 	verdict("stop_timeout", checkNotNegative(s.StopTimeout))
 	visitLabels(s.Labels, verdict)
 	visitLimits(s.Limits, verdict)
+	visitACP(s, verdict)
+}
+
+func visitEnv(env wire.Env, verdict func(key string, err error)) {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if err := checkEnvName(name); err != nil {
+			verdict("env", err)
+		} else {
+			verdict("env."+printableKey(name), checkNoNUL(env[name]))
+		}
+	}
 }
 
 func visitLabels(labels map[string]string, verdict func(key string, err error)) {

@@ -65,7 +65,8 @@ func TestFullFile(t *testing.T) {
 	}
 	t.Run("other letter case", func(t *testing.T) {
 		shout := strings.NewReplacer("listen", "Listen", "profiles", "PROFILES", "limits", "Limits", "max_", "MAX_",
-			"on-failure", "On-Failure", "plain\n", "PLAIN\n", "agent:exec", "Agent:Exec", "true", "Yes", "16MB", "16 mb")
+			"on-failure", "On-Failure", "acp\n", "ACP\n", "read: allow", "Read: ALLOW", "type: sse", "Type: SSE",
+			"agent:exec", "Agent:Exec", "true", "Yes", "16MB", "16 mb")
 		equal(t, mustLoad(t, shout.Replace(text)), want)
 	})
 }

@@ -28,6 +28,9 @@ func (d *decoder) decode(v value, out reflect.Value) {
 	case *wire.Env:
 		*target = d.env(v)
 		return
+	case *wire.MCPServer:
+		d.mcpServer(v, target)
+		return
 	}
 	switch out.Kind() {
 	case reflect.Pointer:
@@ -36,13 +39,18 @@ func (d *decoder) decode(v value, out reflect.Value) {
 	case reflect.Struct:
 		d.decodeStruct(v, out)
 	case reflect.Slice:
+		out.Set(reflect.MakeSlice(out.Type(), 0, 0)) // An empty list is not an absent one.
 		for i, item := range d.items(v) {
 			out.Set(reflect.Append(out, reflect.Zero(out.Type().Elem())))
 			d.decode(item, out.Index(i))
 		}
 	case reflect.Map:
 		out.Set(reflect.MakeMap(out.Type()))
-		for _, p := range d.pairs(v, exactCase) {
+		keys := exactCase
+		if out.Type().Key() != reflect.TypeFor[string]() {
+			keys = anyCase // They are an enumeration.
+		}
+		for _, p := range d.pairs(v, keys) {
 			elem := reflect.New(out.Type().Elem()).Elem()
 			d.decode(v.child(p), elem)
 			out.SetMapIndex(reflect.ValueOf(p.name).Convert(out.Type().Key()), elem)
@@ -124,6 +132,22 @@ func (d *decoder) command(v value) (c wire.Command) {
 	return c
 }
 
+func (d *decoder) mcpServer(v value, server *wire.MCPServer) {
+	if v.Kind != yaml.MappingNode {
+		d.failf(v, "must be a mapping with a name, and a command or a url")
+		return
+	}
+	for _, p := range d.pairs(v, anyCase) {
+		if command := v.child(p); p.name == "command" && command.Kind == yaml.SequenceNode {
+			d.failf(command, `is the program alone: put its arguments under "args"`)
+			d.markFaulty(v.path)
+			return
+		}
+	}
+	d.decodeStruct(v, reflect.ValueOf(server).Elem())
+	server.Type = strings.ToLower(server.Type)
+}
+
 func (d *decoder) env(v value) wire.Env {
 	env := make(wire.Env)
 	switch v.Kind {
@@ -149,9 +173,8 @@ func (d *decoder) env(v value) wire.Env {
 }
 
 func (d *decoder) envItem(env wire.Env, item value, envPath string) {
-	name, content, ok := strings.Cut(item.Value, "=")
+	name, content, ok := d.splitEnvItem(item)
 	if !ok {
-		d.failf(item, `must have the form KEY=value, in quotes if it has ": " or a comma`)
 		return
 	}
 	if err := checkEnvName(name); err != nil {
@@ -165,4 +188,27 @@ func (d *decoder) envItem(env wire.Env, item value, envPath string) {
 	}
 	d.places[item.path] = d.place(item)
 	env[name] = content
+}
+
+// splitEnvItem reads KEY=value, or the Agent Client Protocol's {name: KEY, value: value}.
+func (d *decoder) splitEnvItem(item value) (name, content string, ok bool) {
+	fields := make(map[string]value)
+	if item.Kind == yaml.MappingNode {
+		for _, p := range d.pairs(item, anyCase) {
+			fields[p.name] = item.child(p)
+		}
+	}
+	switch {
+	case fields["name"].Node == nil:
+		if name, content, ok = strings.Cut(item.Value, "="); !ok {
+			d.failf(item, `must have the form KEY=value, in quotes if it has ": " or a comma`)
+		}
+	case fields["value"].Node == nil || len(fields) > 2:
+		d.failf(item, "must have a name and a value, and nothing else")
+	default:
+		if name, ok = d.text(fields["name"]); ok {
+			content, ok = d.text(fields["value"])
+		}
+	}
+	return name, content, ok
 }

@@ -47,9 +47,12 @@ func (d *decoder) profile(v value) Profile {
 	d.decode(v, reflect.ValueOf(&e).Elem())
 
 	check := func(key string, err error) {
-		if at := d.placeOf(v, key); !d.faulty[at.path] {
-			d.add(at, err)
+		for outer := key; outer != ""; outer = parentOf(outer) {
+			if d.faulty[join(v.path, ".", outer)] {
+				return
+			}
 		}
+		d.add(d.placeOf(v, key), err)
 	}
 	if e.Name == "" {
 		check("name", errors.New("is required"))
@@ -74,11 +77,19 @@ func (d *decoder) profile(v value) Profile {
 	return Profile{Name: e.Name, Autostart: e.Autostart, Requires: e.Requires, Spec: e.Spec}
 }
 
-// placeOf returns where a key under v was written or, if it was not, where v was.
+// placeOf returns where a key under v was written or, if it was not, where the
+// nearest thing around it was.
 func (d *decoder) placeOf(v value, key string) place {
-	v.path = join(v.path, ".", key)
-	if at, ok := d.places[v.path]; ok {
-		return at
+	at := d.place(v)
+	for outer := key; outer != ""; outer = parentOf(outer) {
+		if written, ok := d.places[join(v.path, ".", outer)]; ok {
+			at = written
+			break
+		}
 	}
-	return d.place(v)
+	at.path = join(v.path, ".", key)
+	return at
 }
+
+// parentOf drops the last step of a path such as "a[0].b".
+func parentOf(path string) string { return path[:max(strings.LastIndexAny(path, ".["), 0)] }

@@ -17,7 +17,7 @@ func fullSpec(dir string) wire.Spec {
 		Env:         wire.Env{"OPENAI_API_KEY": "sk-1", "mixedCase": "kept", "PORT": "8080"},
 		EnvFile:     dir + "/agent.env",
 		InheritEnv:  new(false),
-		Protocol:    wire.ProtocolPlain,
+		Protocol:    wire.ProtocolACP,
 		Restart:     wire.RestartOnFailure,
 		MaxRestarts: new(3),
 		StopTimeout: new(wire.Duration(30 * time.Second)),
@@ -26,6 +26,17 @@ func fullSpec(dir string) wire.Spec {
 			MaxTokens: 50000, MaxToolCalls: 200, Period: wire.Duration(24 * time.Hour),
 			MaxMemoryKB: 524288, MaxRuntime: wire.Duration(90 * time.Minute),
 		},
+		Model: "GPT-5",
+		MCPServers: []wire.MCPServer{
+			{Name: "files", Command: "mcp-files", Args: []string{"--root", "/srv"}, Env: wire.Env{"Key": "k-1"}},
+			{Name: "wiki", URL: "https://wiki.example.com/mcp", Type: "sse", Headers: wire.Env{"Authorization": "Bearer t-1"}},
+		},
+		Tools:            map[wire.ToolKind]wire.ToolRule{"read": wire.ToolAllow, "delete": wire.ToolDeny},
+		Approvers:        []string{"Ops-Lead"},
+		ApprovalTimeout:  new(wire.Duration(time.Hour)),
+		IdleTimeout:      new(wire.Duration(0)),
+		HandshakeTimeout: new(wire.Duration(5 * time.Second)),
+		SilenceTimeout:   new(wire.Duration(10 * time.Minute)),
 	}
 }
 
@@ -74,6 +85,10 @@ func TestWithDefaults(t *testing.T) {
 func TestRedact(t *testing.T) {
 	spec, want := fullSpec(""), fullSpec("")
 	want.Env = wire.Env{"OPENAI_API_KEY": wire.Hidden, "mixedCase": wire.Hidden, "PORT": wire.Hidden}
+	want.MCPServers = []wire.MCPServer{
+		{Name: "files", Env: wire.Env{"Key": wire.Hidden}},
+		{Name: "wiki", Type: "sse", Headers: wire.Env{"Authorization": wire.Hidden}},
+	}
 	equal(t, Redact(spec), want)
 	equal(t, spec, fullSpec(""))
 	equal(t, Redact(wire.Spec{}), wire.Spec{})

@@ -60,7 +60,7 @@ type mapping struct {
 }
 
 // keyCase says whether letter case tells keys apart: not in the keys that acpd
-// defines, but in those of env and labels.
+// defines, but in those of env, headers and labels.
 type keyCase bool
 
 const (

@@ -24,7 +24,7 @@ profiles:
       PORT: 8080
     env_file: agent.env
     inherit_env: false
-    protocol: plain
+    protocol: acp
     restart: on-failure
     max_restarts: 3
     stop_timeout: 30s
@@ -36,6 +36,23 @@ profiles:
       period: 24h
       max_memory_kb: 524288
       max_runtime: 1h30m
+    model: GPT-5
+    mcp_servers:
+      - name: files
+        command: mcp-files
+        args: [--root, /srv]
+        env: {Key: k-1}
+      - name: wiki
+        url: https://wiki.example.com/mcp
+        type: sse
+        headers:
+          - {name: Authorization, value: Bearer t-1}
+    tools: {read: allow, delete: deny}
+    approvers: [Ops-Lead]
+    approval_timeout: 1h
+    idle_timeout: 0s
+    handshake_timeout: 5s
+    silence_timeout: 10m
 
   - name: ticker
     command: while sleep 1; do date; done
