@@ -4,10 +4,13 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
+	"github.com/acpd/acpd/config"
 	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/wire"
 )
 
 // greet says that the daemon is ready, and what to type next.
@@ -21,21 +24,32 @@ func (d *daemon) greet(url string, adopted int) {
 	if standard, _ := datadir.Default(); standard != d.config.DataDir {
 		fmt.Fprintf(d.Stdout, "  export ACPD_DATA_DIR=%s\n", shellQuote(d.config.DataDir))
 	}
-	start, name := "start --name clock -- sh -c 'while date; do sleep 1; done'", "clock"
-	if len(d.config.Profiles) > 0 {
-		name = shellQuote(d.config.Profiles[0].Name)
-		start = "start --profile " + name
-	}
-	for _, step := range [][2]string{
-		{start, "start an agent"},
-		{"logs -f " + name, "follow its log"},
-		{"ls", "see every agent"},
-		{"stop " + name, "end it, and all that it started"},
-	} {
+	for _, step := range firstSteps(d.config.Profiles) {
 		fmt.Fprintf(table, "  %s %s\t# %s\n", shellQuote(os.Args[0]), step[0], step[1])
 	}
 	fmt.Fprintln(table)
 	table.Flush()
+}
+
+// firstSteps returns commands to try, each with what it does.
+func firstSteps(profiles []config.Profile) [][2]string {
+	converses := func(p config.Profile) bool { return p.Spec.Protocol == wire.ProtocolACP }
+	start, name := "start --name clock -- sh -c 'while date; do sleep 1; done'", "clock"
+	if i := slices.IndexFunc(profiles, func(p config.Profile) bool { return !converses(p) }); i >= 0 {
+		name = shellQuote(profiles[i].Name)
+		start = "start --profile " + name
+	}
+	steps := [][2]string{
+		{start, "start an agent"},
+		{"logs -f " + name, "follow its log"},
+		{"ls", "see every agent"},
+		{"stop " + name, "end it, and all that it started"},
+	}
+	if i := slices.IndexFunc(profiles, converses); i >= 0 {
+		// The message suits a model and the shell agent alike.
+		steps = append(steps, [2]string{"prompt " + shellQuote(profiles[i].Name) + " 'echo hello'", "converse with an agent"})
+	}
+	return steps
 }
 
 func (d *daemon) farewell(left int) {

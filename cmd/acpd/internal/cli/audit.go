@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -52,12 +53,21 @@ func (a *app) audit() *cobra.Command {
 		if a.json {
 			return a.printJSON(wire.AuditList{Records: records, PageInfo: info})
 		}
-		t := table{{"TIME", "CALLER", "METHOD", "TARGET", "OUTCOME"}}
+		t := table{{"TIME", "SOURCE", "CALLER", "METHOD", "TARGET", "OUTCOME"}}
+		// Most trails have no run in them, and are wide enough as it is.
+		withRuns := slices.ContainsFunc(records, func(r wire.AuditRecord) bool { return r.RunID != "" })
+		if withRuns {
+			t[0] = append(t[0], "RUN", "MODEL")
+		}
 		for _, r := range records {
 			if r.Count > 1 {
 				r.Outcome += fmt.Sprintf(" (%d times)", r.Count)
 			}
-			t.add(formatTime(&r.Time), r.Caller, r.Method, cmp.Or(text(r.AgentID), r.Subject), r.Outcome)
+			row := []string{formatTime(&r.Time), r.Source, formatCaller(r.Caller, r.OnBehalfOf), r.Method, cmp.Or(r.Subject, text(r.AgentID)), r.Outcome}
+			if withRuns {
+				row = append(row, r.RunID, r.Model)
+			}
+			t.add(row...)
 		}
 		return t.print(a.Stdout)
 	})

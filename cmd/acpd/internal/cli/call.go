@@ -19,13 +19,12 @@ func (a *app) call() *cobra.Command {
 		Use:   "call METHOD [JSON]",
 		Short: "Call any method of the daemon",
 		Long: `Call a method with a JSON object of params, and print its result as JSON. In
-place of JSON, - reads standard input. "acpd call rpc.discover" describes every
-method.`,
+place of JSON, - reads standard input.`,
 		Example: `  acpd call whoami
   acpd call logs '{"agent_id": "crawl", "after": 500, "limit": 10}'
   acpd call start - < agent.json`,
 		Args:              takes(1, 2),
-		ValidArgsFunction: firstArg(a.completeMethods),
+		ValidArgsFunction: cobra.NoFileCompletions,
 		PreRunE: func(_ *cobra.Command, args []string) (err error) {
 			if len(args) < 2 {
 				return nil

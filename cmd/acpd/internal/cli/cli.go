@@ -9,6 +9,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 )
@@ -29,6 +30,8 @@ type app struct {
 
 	// notes serialises writes to Stderr, where concurrent calls report.
 	notes sync.Mutex
+	// lastOutage is when a missing daemon was last reported, in Unix seconds.
+	lastOutage atomic.Int64
 }
 
 // Run runs the command that args name, and returns the exit code.
@@ -69,7 +72,8 @@ An AGENT is an id, the NAME of your newest agent so named, or OWNER/NAME.`,
 	}
 	group("Control agents", a.start(), a.stop(), a.pause(), a.resume(), a.restart(), a.rm())
 	group("Watch agents", a.ls(), a.inspect(), a.logs(), a.events(), a.wait())
-	group("Run the daemon", a.serve(), a.config(), a.token(), a.audit(), a.call())
+	group("Converse with agents", a.prompt(), a.runs(), a.sessions(), a.cancel(), a.approvals(), a.approve(), a.deny())
+	group("Run the daemon", a.serve(), a.config(), a.token(), a.audit(), a.call(), a.shellAgent())
 	root.AddCommand(a.versionCommand())
 	root.InitDefaultCompletionCmd()
 	markFailures(root)

@@ -111,17 +111,32 @@ func (a *app) completeTokens(cmd *cobra.Command, _ []string, prefix string) ([]s
 	})
 }
 
-func (a *app) completeMethods(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) (words []string, _ error) {
-		var document struct {
-			Methods []struct {
-				Name string `json:"name"`
-			} `json:"methods"`
-		}
-		err := c.Call(ctx, "rpc.discover", nil, &document)
-		for _, method := range document.Methods {
-			words = append(words, method.Name)
-		}
-		return words, err
+// completeRuns offers the runs in some states, where "" is any.
+func (a *app) completeRuns(states ...wire.RunState) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+		return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) (words []string, _ error) {
+			for _, state := range states {
+				list, err := listRuns(ctx, c, wire.RunListParams{State: state})
+				if err != nil {
+					return nil, err
+				}
+				words = append(words, runIDs(list.Runs)...)
+			}
+			return words, nil
+		})
+	}
+}
+
+func (a *app) completeSessions(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) ([]string, error) {
+		list, err := listSessions(ctx, c, wire.SessionListParams{})
+		return sessionIDs(list.Sessions), err
+	})
+}
+
+func (a *app) completeApprovals(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) ([]string, error) {
+		list, err := listApprovals(ctx, c, wire.ApprovalListParams{})
+		return approvalIDs(list.Approvals), err
 	})
 }

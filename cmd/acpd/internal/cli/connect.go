@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc/client"
 )
 
@@ -83,6 +84,18 @@ func (t target) advise(err error) error {
 	return fmt.Errorf("%w\nStart one with: acpd serve", err)
 }
 
+// command returns a command line that reaches the same daemon, for the user to
+// paste. It leaves out the token.
+func (t target) command(args ...string) string {
+	argv := append([]string{"acpd"}, args...)
+	for _, flag := range [][]string{{"--url", t.url}, {"--ca-file", t.caFile}, {"--data-dir", t.dataDir}} {
+		if flag[1] != "" {
+			argv = append(argv, flag...)
+		}
+	}
+	return formatCommand(wire.Command{Argv: argv})
+}
+
 // body is the part of a command that runs once the daemon is reached.
 type body func(ctx context.Context, c *client.Client, args []string) error
 
@@ -104,7 +117,7 @@ func (a *app) connected(cmd *cobra.Command, patience time.Duration, run body) *c
 			return err
 		}
 		opts.ReconnectTimeout = patience
-		opts.OnOutage = func(err error) { a.note("%v; waiting for it to return", err) }
+		opts.OnOutage = a.noteOutage
 		c, err := client.Dial(cmd.Context(), opts)
 		if err != nil {
 			return a.target.advise(err)
@@ -113,6 +126,13 @@ func (a *app) connected(cmd *cobra.Command, patience time.Duration, run body) *c
 		return run(cmd.Context(), c, args)
 	}
 	return cmd
+}
+
+// noteOutage reports a missing daemon once, though each of a command's streams notices it.
+func (a *app) noteOutage(err error) {
+	if now := time.Now().Unix(); now-a.lastOutage.Swap(now) > 1 {
+		a.note("%v; waiting for it to return", err)
+	}
 }
 
 // shellQuote writes word so that a POSIX shell reads it back unchanged.

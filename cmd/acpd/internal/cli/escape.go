@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -12,8 +11,8 @@ import (
 	"golang.org/x/term"
 )
 
-func isTerminal(w io.Writer) bool {
-	f, ok := w.(*os.File)
+func isTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
@@ -33,6 +32,11 @@ func escape(text string) string { return escapeFunc(text, isControl, goEscape) }
 // escapeLine is escape for text that has a line to itself, where tabs do no harm.
 func escapeLine(text string) string {
 	return escapeFunc(text, func(r rune) bool { return r != '\t' && isControl(r) }, goEscape)
+}
+
+// escapeText is escape for text that has many lines to itself.
+func escapeText(text string) string {
+	return escapeFunc(text, func(r rune) bool { return r != '\t' && r != '\n' && isControl(r) }, goEscape)
 }
 
 // escapeJSON escapes the controls that JSON allows inside a string. The value

@@ -4,11 +4,15 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/acpd/acpd/agents/acp"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc/client"
 )
@@ -22,12 +26,15 @@ func (a *app) events() *cobra.Command {
 through a restart of the daemon with no gap and no repeat.`,
 		Example: `  acpd events crawl
   acpd events --type StateChange,ProgressUpdate --label team=search
+  acpd events --run "$run" --after-seq 0
   acpd events --json --after-seq "$(acpd ls --json | jq .seq)"`,
 		Args:              takes(0, 1),
 		ValidArgsFunction: firstArg(a.completeAgents(anyState)),
 	}
 	flags := cmd.Flags()
-	listFlag(flags, &p.Types, "type", "only events of these `TYPES`: StateChange, ProgressUpdate, LogLine, Removed")
+	listFlag(flags, &p.Types, "type", "only events of these `TYPES`: StateChange, ProgressUpdate, LogLine, Removed,\n"+
+		"RunChange, RunUpdate, ApprovalRequested, ApprovalDecided")
+	flags.StringVar(&p.RunID, "run", "", "only events of the run with this `ID`")
 	labelFlag(flags, &p.Labels, "only agents with the label `KEY=value`; repeatable")
 	parsedFlag(flags, &p.AfterSeq, "after-seq", "start after the event numbered `SEQ`; 0 replays all that are kept", optional(func(arg string) (uint64, error) {
 		n, err := parseCount[int64](arg)
@@ -74,7 +81,30 @@ func formatEvent(e *wire.Event) string {
 		detail = e.Message
 	case e.Type == wire.EventGap && e.Gap != nil:
 		detail = describeGap(e)
+	case e.RunChange != nil:
+		detail = e.RunID + ": "
+		if old := e.RunChange.OldState; old != nil {
+			detail += string(*old) + " -> "
+		}
+		detail += string(e.RunChange.NewState)
+	case e.Type == wire.EventRunUpdate:
+		detail = e.RunID + ": " + formatUpdate(e.Update)
+	case e.Approval != nil:
+		detail = fmt.Sprintf("%s: %s (%s): approval %s %s", e.RunID, e.Approval.ToolName, e.Approval.Kind, e.Approval.ApprovalID, formatDecision(e.Approval))
 	}
-	row := fmt.Sprintf("%s  %-26s  %-14s  %s", formatTime(&e.Time), cmp.Or(e.AgentID, "-"), e.Type, detail)
+	row := fmt.Sprintf("%s  %-26s  %-17s  %s", formatTime(&e.Time), cmp.Or(e.AgentID, "-"), e.Type, detail)
 	return escapeLine(strings.TrimRight(row, " "))
+}
+
+// formatUpdate gives an update's kind, and the gist of the kinds that have one.
+func formatUpdate(raw json.RawMessage) string {
+	u := acp.Decode[acp.Update](raw)
+	words := []string{u.Kind, string(u.Status), u.Title}
+	if text := acp.TextOf(u.Content); text != "" {
+		words = append(words, strconv.Quote(text))
+	} else if u.Kind == acp.UpdatePlan {
+		done, task := acp.Progress(u.Entries)
+		words = append(words, formatProgress(done, &task))
+	}
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
 }

@@ -27,6 +27,22 @@ func names[T ~string](values []T) []string {
 	return converted
 }
 
+// pluck returns one field of each item.
+func pluck[T any](items []T, field func(*T) string) []string {
+	fields := make([]string, len(items))
+	for i := range items {
+		fields[i] = field(&items[i])
+	}
+	return fields
+}
+
+func formatCaller(caller, onBehalfOf string) string {
+	if onBehalfOf == "" {
+		return caller
+	}
+	return caller + " for " + onBehalfOf
+}
+
 func formatTime(t *time.Time) string {
 	if t == nil {
 		return ""
@@ -99,10 +115,10 @@ func formatCommand(c wire.Command) string {
 	return c.Shell + strings.Join(words, " ")
 }
 
-func formatLabels(labels map[string]string) string {
+func formatPairs[K, V ~string](m map[K]V) string {
 	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		pairs = append(pairs, key+"="+labels[key])
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		pairs = append(pairs, string(key)+"="+string(m[key]))
 	}
 	return strings.Join(pairs, ", ")
 }
@@ -128,4 +144,9 @@ func truncate(s string, width int) string {
 		return string(runes[:width-1]) + "…"
 	}
 	return s
+}
+
+// indent sets text in, and ends its last line.
+func indent(text string) string {
+	return "  " + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n  ") + "\n"
 }

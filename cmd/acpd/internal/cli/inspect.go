@@ -43,7 +43,7 @@ func statusTable(s *wire.Status) table {
 		{"Owner", s.Owner},
 		{"Node", s.Node},
 		{"Profile", text(s.Profile)},
-		{"Labels", formatLabels(s.Labels)},
+		{"Labels", formatPairs(s.Labels)},
 		{"State", string(s.State)},
 		{"Reason", text(s.Reason)},
 		{"Detail", s.Detail},
@@ -70,6 +70,14 @@ func statusTable(s *wire.Status) table {
 		{"Max restarts", text(s.Spec.MaxRestarts)},
 		{"Stop timeout", text(s.Spec.StopTimeout)},
 		{"Limits", formatLimits(s.Spec.Limits)},
+		{"Model", s.Spec.Model},
+		{"MCP servers", strings.Join(pluck(s.Spec.MCPServers, func(m *wire.MCPServer) string { return m.Name }), ", ")},
+		{"Tools", formatPairs(s.Spec.Tools)},
+		{"Approvers", strings.Join(s.Spec.Approvers, ", ")},
+		{"Approval timeout", text(s.Spec.ApprovalTimeout)},
+		{"Idle timeout", text(s.Spec.IdleTimeout)},
+		{"Handshake timeout", text(s.Spec.HandshakeTimeout)},
+		{"Silence timeout", text(s.Spec.SilenceTimeout)},
 	}
 	return slices.DeleteFunc(t, func(row []string) bool { return row[1] == "" })
 }

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"io"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -86,10 +84,5 @@ func agentTable(agents []wire.Status, now time.Time) table {
 }
 
 func (a *app) printIDs(agents []wire.Status) error {
-	var ids strings.Builder
-	for _, s := range agents {
-		ids.WriteString(escape(s.AgentID) + "\n")
-	}
-	_, err := io.WriteString(a.Stdout, ids.String())
-	return err
+	return a.printLines(pluck(agents, func(s *wire.Status) string { return s.AgentID }))
 }

@@ -25,6 +25,15 @@ func (a *app) printJSON(v any) error {
 	return w.write(v)
 }
 
+func (a *app) printLines(lines []string) error {
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(escape(line) + "\n")
+	}
+	_, err := io.WriteString(a.Stdout, text.String())
+	return err
+}
+
 // jsonWriter writes values as lines of JSON that are safe on a terminal.
 type jsonWriter struct {
 	out  io.Writer

@@ -12,8 +12,8 @@ import (
 	"github.com/acpd/acpd/daemon"
 )
 
-// runDaemon alone handles signals. The other commands have nothing to clean up,
-// and a shell expects them to die of the signal that they were sent.
+// runDaemon handles signals. Most other commands have nothing to clean up, and
+// a shell expects them to die of the signal that they were sent.
 func (a *app) runDaemon(cmd *cobra.Command, file string) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()

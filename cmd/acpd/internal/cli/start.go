@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc/client"
@@ -31,7 +34,8 @@ Flags go before the command. On a local daemon, a command runs in your current
 directory and with your PATH; its other variables are the daemon's.`,
 		Example: `  acpd start --name crawl -e DEPTH=2 -e OPENAI_API_KEY --max-tokens 50000 -- python3 crawl.py
   acpd start --restart on-failure -c 'fetch | summarise > report.md'
-  acpd start --profile indexer --input-file task.txt`,
+  acpd start --profile indexer --input-file task.txt
+  acpd start --name coder --protocol acp --tool read=allow --tool delete=deny -- opencode acp`,
 		PreRunE: func(_ *cobra.Command, args []string) (err error) {
 			switch {
 			case len(args) > 0 && p.Command.Shell != "":
@@ -60,11 +64,12 @@ directory and with your PATH; its other variables are the daemon's.`,
 	labelFlag(flags, &p.Labels, "label the agent with `KEY=value`; repeatable")
 	flags.StringVar(&p.Input, "input", "", "write `TEXT` to the agent's standard input")
 	flags.StringVar(&inputFile, "input-file", "", "write `FILE` to the agent's standard input; - passes on your own")
-	choiceFlag(cmd, &p.Protocol, "protocol", "the `PROTOCOL` that the agent speaks", wire.ProtocolPlain)
+	choiceFlag(cmd, &p.Protocol, "protocol", "the `PROTOCOL` that the agent speaks", wire.ProtocolPlain, wire.ProtocolACP)
 	choiceFlag(cmd, &p.Restart, "restart", "the `POLICY` for starting again", wire.RestartNever, wire.RestartOnFailure, wire.RestartAlways)
 	parsedFlag(flags, &p.MaxRestarts, "max-restarts", "give up after `N` restarts in a row (default 10)", optional(parseCount[int]))
 	parsedFlag(flags, &p.StopTimeout, "stop-timeout", "allow `DURATION` between SIGTERM and SIGKILL (default 10s)", optional(parseDuration))
 	limitFlags(flags, &p.Limits)
+	a.conversationFlags(flags, &p.Spec)
 	flags.StringVar(&p.IdempotencyKey, "idempotency-key", "", "return the agent that this `KEY` already started, if there is one")
 	flags.StringVar(&p.Owner, "owner", "", "give the agent to this `PRINCIPAL`; needs admin")
 	flags.BoolVarP(&quiet, "quiet", "q", false, "print only the agent's id")
@@ -93,6 +98,43 @@ directory and with your PATH; its other variables are the daemon's.`,
 		}
 		return a.printOutcomes([]wire.Status{status})
 	})
+}
+
+// conversationFlags declares the flags that only an agent with protocol acp takes.
+func (a *app) conversationFlags(flags *pflag.FlagSet, spec *wire.Spec) {
+	flags.StringVar(&spec.Model, "model", "", "with acp, record this `MODEL` when the agent names none")
+	parsedFlag(flags, &spec.MCPServers, "mcp-servers", "with acp, hand the agent the MCP servers listed in this JSON `FILE`", a.readMCPServers)
+	flags.Func("tool", "with acp, set `KIND=RULE` for a kind of tool: allow, ask or deny; repeatable", func(arg string) error {
+		kind, rule, ok := strings.Cut(strings.ToLower(arg), "=")
+		if !ok {
+			return errors.New("write KIND=RULE, such as read=allow")
+		}
+		if spec.Tools == nil {
+			spec.Tools = make(map[wire.ToolKind]wire.ToolRule)
+		}
+		spec.Tools[wire.ToolKind(kind)] = wire.ToolRule(rule)
+		return nil
+	})
+	listFlag(flags, &spec.Approvers, "approvers", "with acp, let only this `LIST` of principals decide approvals")
+	duration := optional(parseDuration)
+	parsedFlag(flags, &spec.ApprovalTimeout, "approval-timeout", "with acp, deny what nobody decides within `DURATION` (default 24h)", duration)
+	parsedFlag(flags, &spec.IdleTimeout, "idle-timeout", "with acp, stop the agent after `DURATION` with no run (default 15m)", duration)
+	parsedFlag(flags, &spec.HandshakeTimeout, "handshake-timeout", "with acp, allow `DURATION` to initialize or open a session (default 30s)", duration)
+	parsedFlag(flags, &spec.SilenceTimeout, "silence-timeout", "with acp, fail a turn that is silent for `DURATION` (default 30m)", duration)
+}
+
+// readMCPServers takes a file, since a server's keys do not belong on a command line.
+func (a *app) readMCPServers(path string) (servers []wire.MCPServer, err error) {
+	data, err := a.readInput(path)
+	if err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&servers); err != nil {
+		return nil, fmt.Errorf(`write a list such as [{"name": "files", "command": "mcp-files"}]: %w`, err)
+	}
+	return servers, nil
 }
 
 // parseEnv reads the arguments of -e. It runs after flag parsing, whose errors

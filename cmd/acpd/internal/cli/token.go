@@ -47,6 +47,7 @@ so it cannot be shown again.
 	parsedFlag(flags, &p.ExpiresIn, "expires-in", "expire after `DURATION`, such as 720h", optional(parseDuration))
 	flags.BoolVar(&p.Replace, "replace", false, "reuse a name; the new token takes over its agents")
 	completeFlag(cmd, "permissions", fixed(wire.Permissions()))
+	completeFlag(cmd, "tools", fixed(wire.ToolKinds()))
 	completeFlag(cmd, "profiles", a.completeProfiles)
 
 	return a.connected(cmd, briefly, func(ctx context.Context, c *client.Client, args []string) error {

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc/client"
+)
+
+func (a *app) prompt() *cobra.Command {
+	var (
+		p      wire.PromptParams
+		noWait bool
+	)
+	cmd := &cobra.Command{
+		Use:   "prompt [PROFILE] TEXT",
+		Short: "Send an agent a message, and stream its reply",
+		Long: `Send a message to your agent of a profile, which starts if need be. In place of
+TEXT, - reads standard input. With --session or --agent, leave PROFILE out.
+
+The reply goes to standard output. Tool calls and requests for approval go to
+standard error, and on a terminal you are asked to decide.
+
+The run belongs to the daemon: it goes on after Ctrl-C, and through a restart.
+The exit code is 0 only if it completes.`,
+		Example: `  acpd prompt analyst 'Which region grew fastest?'
+  acpd prompt --session "$session" 'And last year?'
+  git diff | acpd prompt reviewer - > review.md`,
+		Args:              takes(1, 2),
+		ValidArgsFunction: firstArg(a.completeProfiles),
+		PreRunE: func(_ *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 2 && p.AgentID != "":
+				return errors.New("give a PROFILE or --agent, not both; put TEXT in quotes if it has spaces")
+			case len(args) == 2:
+				p.Profile = args[0]
+			case p.AgentID == "" && p.SessionID == "":
+				return errors.New("an argument is missing: acpd prompt PROFILE TEXT")
+			}
+			if p.Message.Text = args[len(args)-1]; p.Message.Text == "-" {
+				text, err := a.readInput("-")
+				if err != nil {
+					return failure{err}
+				}
+				p.Message.Text = string(text)
+			}
+			if p.Message.Text == "" {
+				return errors.New("the message is empty")
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&p.SessionID, "session", "s", "", "continue the session with this `ID`; by default a new one begins")
+	flags.StringVar(&p.AgentID, "agent", "", "prompt this `AGENT` of yours, in place of a profile")
+	flags.StringVar(&p.OnBehalfOf, "on-behalf-of", "", "act for this `PRINCIPAL`; needs impersonate")
+	flags.StringVar(&p.ClientMsgID, "msg-id", "", "follow the run that this `ID` already began, if there is one")
+	flags.BoolVar(&noWait, "no-wait", false, "print the run's id, and return at once")
+	completeFlag(cmd, "session", a.completeSessions)
+	completeFlag(cmd, "agent", a.completeAgents(anyState))
+	completeFlag(cmd, "on-behalf-of", a.completeTokens)
+
+	return a.connected(cmd, forEver, func(ctx context.Context, c *client.Client, _ []string) error {
+		ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+		defer stop()
+		context.AfterFunc(ctx, stop) // so that a second Ctrl-C ends a write that is stuck
+
+		run, err := c.Prompt(ctx, p)
+		switch {
+		case err != nil && ctx.Err() != nil:
+			a.note("the prompt may have arrived: look for it with: %s", a.target.command("runs"))
+			return context.Canceled
+		case err != nil:
+			return err
+		case noWait:
+			return a.printResult(run, run.RunID)
+		}
+		return a.seeThrough(ctx, c, run)
+	})
+}
+
+// seeThrough follows a run to its end, and reports how that was.
+func (a *app) seeThrough(ctx context.Context, c *client.Client, run wire.Run) error {
+	defer a.note("session %s", run.SessionID)
+	state, err := a.followRun(ctx, c, run)
+	if err != nil {
+		a.note("the run goes on without you\nSee it with:    %s\nCancel it with: %s",
+			a.target.command("runs", run.RunID), a.target.command("cancel", run.RunID))
+		if ctx.Err() != nil {
+			return context.Canceled
+		}
+		return err
+	}
+	if state == wire.RunCompleted && !a.json {
+		return nil // the whole of a long run is not worth fetching to learn no more
+	}
+	if run, err = c.GetRun(ctx, run.RunID); err != nil {
+		return fmt.Errorf("the run ended as %s, but cannot be read: %w", state, err)
+	}
+	if a.json {
+		if err := a.printJSON(run); err != nil || state == wire.RunCompleted {
+			return err
+		}
+	}
+	if run.Error != nil {
+		a.note("run %s %s: %s", run.RunID, state, *run.Error)
+	} else {
+		a.note("run %s %s", run.RunID, state)
+	}
+	return exitCode(exitFailure)
+}

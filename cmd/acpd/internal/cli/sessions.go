@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc/client"
+)
+
+func (a *app) sessions() *cobra.Command {
+	var (
+		p     wire.SessionListParams
+		quiet bool
+	)
+	cmd := &cobra.Command{
+		Use:   "sessions",
+		Short: "List conversations, oldest first",
+		Example: `  acpd sessions --profile analyst
+  acpd prompt --session "$(acpd sessions -q | tail -1)" 'Go on.'`,
+		Args:              takes(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	cmd.Flags().StringVarP(&p.Profile, "profile", "p", "", "only sessions of this `PROFILE`")
+	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, "print only ids")
+	completeFlag(cmd, "profile", a.completeProfiles)
+
+	return a.connected(cmd, briefly, func(ctx context.Context, c *client.Client, _ []string) error {
+		list, err := listSessions(ctx, c, p)
+		switch {
+		case err != nil:
+			return err
+		case quiet:
+			return a.printLines(sessionIDs(list.Sessions))
+		case a.json:
+			return a.printJSON(list)
+		}
+		t := table{{"ID", "OWNER", "PROFILE", "UPDATED", "TITLE"}}
+		for _, s := range list.Sessions {
+			t.add(s.SessionID, s.Owner, text(s.Profile), formatTime(&s.UpdatedAt), truncate(s.Title, 60))
+		}
+		return t.print(a.Stdout)
+	})
+}
+
+func listSessions(ctx context.Context, c *client.Client, p wire.SessionListParams) (list wire.SessionList, err error) {
+	list.Sessions, list.PageInfo, err = collect(0, func(page wire.Page) ([]wire.Session, wire.PageInfo, error) {
+		p.Page = page
+		list, err := c.ListSessions(ctx, p)
+		return list.Sessions, list.PageInfo, err
+	})
+	return list, err
+}
+
+func sessionIDs(sessions []wire.Session) []string {
+	return pluck(sessions, func(s *wire.Session) string { return s.SessionID })
+}

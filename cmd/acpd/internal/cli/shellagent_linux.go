@@ -1,0 +1,21 @@
+package cli
+
+import (
+	"context"
+	"os/signal"
+	"syscall"
+
+	"github.com/acpd/acpd/agents/shell"
+)
+
+// runShellAgent catches every signal that asks it to end, since its commands
+// are in sessions of their own and would be left running.
+func (a *app) runShellAgent(ctx context.Context) error {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	defer stop()
+	context.AfterFunc(ctx, stop) // so that a second one ends it, whatever it waits for
+	if isTerminal(a.Stdin) {
+		a.note("this is an agent, and waits for a client's JSON-RPC; see 'acpd shell-agent --help'")
+	}
+	return shell.Serve(ctx, a.Stdin, a.Stdout, a.version())
+}
