@@ -7,10 +7,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 )
 
-func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
+func TestMain(m *testing.M) {
+	fakeagent.RunIfAsked()
+	os.Exit(harness.Main(m))
+}
 
 // obj is a JSON object.
 type obj = map[string]any

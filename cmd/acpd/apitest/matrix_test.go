@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/fakeagent"
+	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc"
 )
@@ -19,8 +21,8 @@ var outcomes = map[string]string{"ok": "ok", "no": "forbidden", "404": "not_foun
 // A row says who may call a method. It is written from the manual, never from
 // the method table, so that the two check each other.
 type row struct {
-	// own has each caller's outcome. For a method that names an agent, it is on
-	// the caller's own agent, and foreign is on another principal's.
+	// own has each caller's outcome. For a method that names an agent, a run or
+	// an approval, it is on the caller's own, and foreign is on another principal's.
 	own, foreign string
 	// params sets up a call that succeeds if it is allowed.
 	params func(*scene) obj
@@ -34,6 +36,7 @@ const (
 	admins    = "ok no no no  no  401"
 	readsAll  = "ok ok ok 404 404 401"
 	writesAll = "ok ok no 404 no  401"
+	ownOnly   = "no no no 404 no  401"
 )
 
 // matrix needs a row for each method. Add a fixture to scene if none fits.
@@ -57,13 +60,23 @@ var matrix = map[string]row{
 	"token.revoke": {own: admins, params: (*scene).spareToken},
 	"token.list":   {own: admins, params: with(nil)},
 	"audit.list":   {own: admins, params: with(nil)},
+
+	"prompt":          {writers, ownOnly, (*scene).message},
+	"run.get":         {anyToken, readsAll, (*scene).run},
+	"run.wait":        {anyToken, readsAll, (*scene).run},
+	"run.cancel":      {writers, writesAll, (*scene).run},
+	"approval.decide": {writers, writesAll, (*scene).decision},
+	"run.list":        {own: anyToken, params: with(nil)},
+	"session.list":    {own: anyToken, params: with(nil)},
+	"approval.list":   {own: anyToken, params: with(nil)},
 }
 
 // A scene makes the fixtures that belong to one principal.
 type scene struct {
-	admin, caller    *peer
-	principal, token string
-	agents           map[string]string // shared ones, by profile
+	admin, caller     *peer
+	principal, token  string
+	agents            map[string]string // shared ones, by profile
+	runID, approvalID string            // of two runs, since one is cancelled
 }
 
 func with(params obj) func(*scene) obj { return func(*scene) obj { return params } }
@@ -82,6 +95,17 @@ func (s *scene) disposableAgent() obj {
 	return obj{"agent_id": s.admin.finish(obj{"profile": "brief", "owner": s.principal})}
 }
 
+func (s *scene) message() obj { return obj{"agent_id": s.agents["fake"], "message": "hello"} }
+
+// ask makes a run that awaits an approval.
+func (s *scene) ask() wire.Run {
+	run := result[wire.Run](s.admin, "prompt", obj{"profile": "fake", "message": "ask t1 edit", "on_behalf_of": s.principal})
+	return result[wire.Run](s.admin, "run.wait", obj{"run_id": run.RunID})
+}
+
+func (s *scene) run() obj      { return obj{"run_id": s.runID} }
+func (s *scene) decision() obj { return obj{"approval_id": s.approvalID, "approved": true} }
+
 func (s *scene) subscription() obj {
 	m := s.caller.call("subscribe", nil)
 	if m.Error != nil {
@@ -96,10 +120,18 @@ func (s *scene) spareToken() obj {
 }
 
 func TestEveryMethodUnderEveryRole(t *testing.T) {
-	d, admin := begin(t)
+	t.Parallel()
+	d := harness.Start(t, profiles+fakeagent.New(t).Profile("fake"))
+	admin := dial(t, d, d.Token)
 	equal(t, "roles", fmt.Sprint(wire.Roles()), fmt.Sprint(callers[:len(callers)-1]))
 	newScene := func(principal, role string) *scene {
-		return &scene{admin: admin, principal: principal, token: admin.token(obj{"name": principal, "role": role}), agents: map[string]string{}}
+		// Not every role may prompt, so a principal has its runs before it gets its role.
+		admin.token(obj{"name": principal, "role": "service"})
+		s := &scene{admin: admin, principal: principal, agents: map[string]string{}}
+		first, second := s.ask(), s.ask()
+		s.runID, s.approvalID, s.agents["fake"] = first.RunID, second.Approvals[0].ApprovalID, first.AgentID
+		s.token = admin.token(obj{"name": principal, "role": role, "replace": true})
+		return s
 	}
 	stranger := newScene("stranger", "service")
 	var scenes []*scene

@@ -44,6 +44,8 @@ func TestChoosingWhatRunsNeedsExec(t *testing.T) {
 	values := obj{
 		"command": "true", "cwd": "/", "user": "nobody", "env": obj{"A": ""}, "env_file": "x", "inherit_env": false, "protocol": "plain",
 		"restart": "always", "max_restarts": 0, "stop_timeout": "0s", "limits": obj{"max_tokens": 1},
+		"model": "m", "mcp_servers": []obj{{"name": "s", "command": "true"}}, "tools": obj{"execute": "allow"}, "approvers": []string{},
+		"approval_timeout": "0s", "idle_timeout": "0s", "handshake_timeout": "0s", "silence_timeout": "0s",
 	}
 	for field := range reflect.TypeFor[wire.Spec]().Fields() {
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")

@@ -1,70 +1,21 @@
 package e2e
 
 import (
-	"bufio"
-	"errors"
-	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
 
-// A smallDisk is the path of a file system that a test may fill.
-type smallDisk string
-
-// newSmallDisk mounts a tmpfs in the namespace of a helper, and reaches it
-// through that helper's root. It cannot outlive the test, however that ends.
-func newSmallDisk(t *testing.T) smallDisk {
-	t.Helper()
-	dir := t.TempDir()
-	holder := exec.Command("sh", "-c", `mount -t tmpfs -o size=16m tmpfs "$0" 2>&1 && echo mounted && cat`, dir)
-	holder.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS}
-	if os.Geteuid() != 0 {
-		holder.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
-		holder.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
-		holder.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
-	}
-	input, err := holder.StdinPipe()
-	check(t, err)
-	output, err := holder.StdoutPipe()
-	check(t, err)
-	if err := holder.Start(); err != nil {
-		t.Skipf("a small disk needs root or user namespaces: %v", err)
-	}
-	t.Cleanup(func() {
-		input.Close()
-		_ = holder.Wait() // a failure was reported below
-	})
-	if said, _ := bufio.NewReader(output).ReadString('\n'); said != "mounted\n" {
-		t.Skipf("a small disk needs leave to mount a tmpfs: %s", said)
-	}
-	return smallDisk(fmt.Sprintf("/proc/%d/root%s", holder.Process.Pid, dir))
-}
-
-func (d smallDisk) fill(t *testing.T) {
-	t.Helper()
-	if err := os.WriteFile(filepath.Join(string(d), "filler"), make([]byte, 16<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
-		t.Fatalf("filling the disk: %v", err)
-	}
-}
-
-func (d smallDisk) free(t *testing.T) {
-	t.Helper()
-	check(t, os.Remove(filepath.Join(string(d), "filler")))
-}
-
-func serveOnSmallDisk(t *testing.T) (*rig, smallDisk) {
+func serveOnSmallDisk(t *testing.T) (*rig, harness.SmallDisk) {
 	t.Helper()
 	t.Parallel()
-	disk := newSmallDisk(t)
+	disk := harness.NewSmallDisk(t)
 	d := harness.New(t, "profiles: [{name: auto, command: [sleep, '300'], autostart: true}]")
 	d.DataDir = filepath.Join(string(disk), "data")
 	d.Start()
@@ -100,7 +51,7 @@ func TestChangesOnAFullDisk(t *testing.T) {
 			paused, done := r.agentIn(wire.StatePaused), r.agentIn(wire.StateCompleted)
 			stream := r.subscribe(wire.SubscribeParams{})
 			equal(t, "health", r.health(), http.StatusOK)
-			disk.fill(t)
+			disk.Fill(t)
 
 			equal(t, "health", r.health(), http.StatusServiceUnavailable)
 			witness := filepath.Join(t.TempDir(), "ran")
@@ -121,7 +72,7 @@ func TestChangesOnAFullDisk(t *testing.T) {
 			equal(t, "frozen", []bool{r.frozen(toPause), r.frozen(paused)}, []bool{true, true})
 			r.gone(toStop)
 
-			disk.free(t)
+			disk.Free(t)
 			harness.Eventually(t, "the daemon is healthy", func() bool { return r.health() == http.StatusOK })
 			r.becomesDurable(toPause, "paused requested")
 			r.becomesDurable(toStop, "stopped requested SIGTERM")
@@ -155,14 +106,14 @@ func TestOutputOnAFullDisk(t *testing.T) {
 			again := r.start(spec)
 			r.prints(loud, "10")
 			stream := r.subscribe(wire.SubscribeParams{AgentID: loud, AfterSeq: new(uint64)})
-			disk.fill(t)
+			disk.Fill(t)
 			g.open(t)
 			r.undurable(r.wait(brief), "failed exited 3")
 			r.undurable(r.reaches(again, wire.StateBackoff), "backoff exited 1")
 			if crash {
 				r.Crash()
 			}
-			disk.free(t)
+			disk.Free(t)
 
 			equal(t, "the lines missed", r.countsTo(stream, 100000), 0)
 			r.ends(loud, "completed exited 0")
