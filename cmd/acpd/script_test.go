@@ -41,6 +41,7 @@ func TestScripts(t *testing.T) {
 		Deadline: time.Now().Add(5 * harness.Patience),
 		Setup: func(env *testscript.Env) error {
 			d := harness.New(env.T().(testing.TB), "")
+			d.Env = []string{"PATH=" + path} // so that a profile can run acpd shell-agent
 			env.Values[daemonKey{}] = d
 			env.Setenv("PATH", path)
 			env.Setenv("HOME", env.WorkDir)

@@ -39,6 +39,24 @@ func TestOnlySafeCallsAreSentAgain(t *testing.T) {
 			return c.ListAudit(ctx, wire.AuditListParams{})
 		}},
 		{"whoami", `{}`, true, func(ctx context.Context, c *client.Client) (any, error) { return c.WhoAmI(ctx) }},
+		{"run.get", `{"run_id":"r"}`, true, func(ctx context.Context, c *client.Client) (any, error) {
+			return c.GetRun(ctx, "r")
+		}},
+		{"run.cancel", `{"run_id":"r"}`, true, func(ctx context.Context, c *client.Client) (any, error) {
+			return c.CancelRun(ctx, "r")
+		}},
+		{"run.list", `{}`, true, func(ctx context.Context, c *client.Client) (any, error) {
+			return c.ListRuns(ctx, wire.RunListParams{})
+		}},
+		{"session.list", `{}`, true, func(ctx context.Context, c *client.Client) (any, error) {
+			return c.ListSessions(ctx, wire.SessionListParams{})
+		}},
+		{"approval.list", `{}`, true, func(ctx context.Context, c *client.Client) (any, error) {
+			return c.ListApprovals(ctx, wire.ApprovalListParams{})
+		}},
+		{"approval.decide", `{"approval_id":"a","approved":false}`, true, func(ctx context.Context, c *client.Client) (any, error) {
+			return c.Decide(ctx, wire.DecideParams{ApprovalID: "a", Approved: new(false)})
+		}},
 		{"resume", agent, false, func(ctx context.Context, c *client.Client) (any, error) {
 			return c.Resume(ctx, wire.ResumeParams{AgentID: "a"})
 		}},
