@@ -2,6 +2,7 @@
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 LINT_VERSION := v2.15.0
 LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
+NPM_INSTALLED := testdata/interop/node_modules/.installed
 FUZZTIME ?= 2m
 
 .PHONY: build run test interop lint benchmarks fuzz clean
@@ -15,10 +16,17 @@ run: build
 test:
 	go test $(RACE) -timeout 20m ./...
 
-# Other people's programs against the daemon. This needs curl, Node and npm.
-interop:
-	cd testdata/interop && npm ci --ignore-scripts --no-audit --no-fund
-	go test $(RACE) -tags interop -count 1 -timeout 20m ./cmd/acpd/interop
+# Other people's programs against the daemon. This needs Linux, curl, Node, npm
+# and bubblewrap. The tests have no network, so all that they need is fetched first.
+interop: $(NPM_INSTALLED)
+	go mod download
+	go test $(RACE) -tags interop -count 1 -timeout 10m ./cmd/acpd/interop
+
+# This obeys the lock file and leaves it alone. "npm ci" would refuse it, because
+# it lacks opencode's builds for platforms on which the tests do not run.
+$(NPM_INSTALLED): testdata/interop/package.json testdata/interop/package-lock.json
+	cd testdata/interop && npm install --no-save --ignore-scripts --no-audit --no-fund
+	touch $@
 
 lint: $(LINT)
 	go vet -tags interop ./...

@@ -1,11 +1,13 @@
-//go:build interop
+//go:build interop && linux
 
 package interop
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +21,27 @@ const (
 	npmDir = root + "/testdata/interop"
 )
 
-func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
+func TestMain(m *testing.M) {
+	if err := isolate(); err != nil {
+		fmt.Fprintln(os.Stderr, "these tests run only in a network namespace of their own:", err)
+		os.Exit(1)
+	}
+	os.Exit(harness.Main(m))
+}
+
+// example returns the first block of code under a heading of a page of the manual.
+func example(t *testing.T, page, heading string) string {
+	t.Helper()
+	text, err := os.ReadFile(root + "/docs/" + page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	found := regexp.MustCompile("(?s)# " + heading + "\n.*?```\\w+\n(.*?)```").FindSubmatch(text)
+	if found == nil {
+		t.Fatalf("%s has no example under %q", page, heading)
+	}
+	return string(found[1])
+}
 
 // runScript feeds a script to an interpreter that can find the daemon and the
 // npm packages, and returns the lines that it prints.

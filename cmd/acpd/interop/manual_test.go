@@ -1,31 +1,15 @@
-//go:build interop
+//go:build interop && linux
 
 package interop
 
 import (
 	"encoding/json"
-	"os"
-	"regexp"
 	"slices"
 	"testing"
 
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
-
-// example returns the first block of code under a heading of the protocol's page.
-func example(t *testing.T, heading string) string {
-	t.Helper()
-	page, err := os.ReadFile(root + "/docs/protocol.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	found := regexp.MustCompile("(?s)# " + heading + "\n.*?```\\w+\n(.*?)```").FindSubmatch(page)
-	if found == nil {
-		t.Fatalf("the page has no example under %q", heading)
-	}
-	return string(found[1])
-}
 
 func expectState(t *testing.T, d *harness.Daemon, name string, want wire.State) {
 	t.Helper()
@@ -37,7 +21,7 @@ func expectState(t *testing.T, d *harness.Daemon, name string, want wire.State) 
 func TestTheCurlExample(t *testing.T) {
 	t.Parallel()
 	d := harness.Start(t, "")
-	replies := runScript(t, d, example(t, "With curl"), "sh", "-e")
+	replies := runScript(t, d, example(t, "protocol.md", "With curl"), "sh", "-e")
 	var last struct{ Result wire.LogPage }
 	err := json.Unmarshal([]byte(replies[len(replies)-1]), &last)
 	if lines := last.Result.Lines; err != nil || len(lines) != 1 || lines[0].Message != "hello from curl" {
@@ -49,7 +33,7 @@ func TestTheCurlExample(t *testing.T) {
 func TestTheNodeExample(t *testing.T) {
 	t.Parallel()
 	d := harness.Start(t, "")
-	got := runScript(t, d, example(t, "With Node"), "node", "--input-type=module")
+	got := runScript(t, d, example(t, "protocol.md", "With Node"), "node", "--input-type=module")
 	if want := []string{"1 10", "2 20", "3 30", "counter stopped"}; !slices.Equal(got, want) {
 		t.Errorf("it printed %q, want %q", got, want)
 	}
