@@ -33,7 +33,7 @@ type Spec struct {
 
 	// Model is recorded with a run when the agent names none.
 	Model      string      `json:"model,omitempty"`
-	MCPServers []MCPServer `json:"mcp_servers,omitempty"`
+	MCPServers []MCPServer `json:"mcp_servers,omitzero"`
 	// Tools says what to answer when the agent asks to use a kind of tool. The default is ToolAsk.
 	Tools map[ToolKind]ToolRule `json:"tools,omitempty"`
 	// Approvers are the only principals who may decide approvals, if it is set.
