@@ -19,8 +19,12 @@ type sorter struct {
 	held []byte
 }
 
+func unindent(text []byte) []byte { return bytes.TrimLeft(text, " \t") }
+
+// mayBeFrame goes by as much of a line as there is.
 func mayBeFrame(line []byte) bool {
-	return bytes.HasPrefix(bytes.TrimLeft(line, " \t"), []byte("{"))
+	line = unindent(line)
+	return len(line) == 0 || line[0] == '{'
 }
 
 // isFrame goes by the member jsonrpc, since a JSON log line may well have an id.
@@ -62,8 +66,10 @@ func (s *sorter) pass(lines []byte, frames bool) {
 
 // piece takes a part of a line that was long or slow.
 func (s *sorter) piece(c logfile.Chunk) {
-	if s.held == nil && (c.Continues != 0 || !mayBeFrame(c.Text)) {
+	if s.held == nil && c.Continues != 0 || len(unindent(s.held)) == 0 && !mayBeFrame(c.Text) {
+		s.pass(s.held, false)
 		s.log(c)
+		s.held = nil
 		return
 	}
 	s.held = append(s.held, c.Text...)
