@@ -117,6 +117,16 @@ func (p *Process) status() (st shim.Status, ended bool) {
 	return st, ended
 }
 
+// Started waits for the outcome of the start, and reports whether the command ran.
+func (p *Process) Started() bool {
+	select {
+	case <-p.shim.greeted:
+	case <-p.shim.ended:
+	}
+	st, _ := p.status()
+	return st.Main.PID != 0
+}
+
 // Stopping reports whether a stop has been stored, which is before the shim hears of it.
 func (p *Process) Stopping() bool { return p.agent.view.Load().State == wire.StateStopping }
 

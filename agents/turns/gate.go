@@ -73,7 +73,7 @@ func (c *conversation) permissionAsked(id json.RawMessage, request acp.Permissio
 		c.audit(r.refusalRecord(a))
 		c.close(r, a, wire.ApprovalDenied, refusal)
 	case r.Policy.Rules[tool.Kind] == wire.ToolAllow:
-		if before.Status == "" || !bytes.Equal(before.Input, tool.Input) {
+		if before.Status == "" || before.Kind != tool.Kind || before.Title != tool.Title || !bytes.Equal(before.Input, tool.Input) {
 			// No approval will show what the request has told us, so an update must.
 			if request.ToolCall.Kind = acp.UpdateTool; before.Status == "" {
 				request.ToolCall.Kind, request.ToolCall.Title = acp.UpdateToolCall, tool.Name()

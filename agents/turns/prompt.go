@@ -108,7 +108,12 @@ func (s *Service) admit(ctx context.Context, registry *agents.Registry, p *Promp
 			return s.run(*first, everything)
 		}
 	}
-	for started := false; ; {
+	var id string
+	enqueue := func(c *conversation) (err error) {
+		id, err = c.enqueue(p, blocks)
+		return err
+	}
+	for {
 		stored, err := s.sessionFor(p)
 		if err != nil {
 			return nil, err
@@ -117,22 +122,16 @@ func (s *Service) admit(ctx context.Context, registry *agents.Registry, p *Promp
 		if err != nil {
 			return nil, err
 		} else if c == nil {
-			if c, err = s.startHost(ctx, registry, p, started); err != nil {
-				return nil, err
-			}
-			started = true
-		}
-		var id string
-		if err = c.process.Admit(ctx); err == nil {
-			err = c.change(func() (err error) {
-				id, err = c.enqueue(p, stored, blocks)
-				return err
-			})
+			err = s.startHost(ctx, registry, p, enqueue)
+		} else if err = c.process.Admit(ctx); err == nil {
+			err = c.change(func() error { return enqueue(c) })
 		}
 		if err == nil {
 			return s.run(id, everything)
 		} else if !errors.Is(err, errClosed) {
 			return nil, err
+		} else if c == nil {
+			return nil, wire.Errorf(wire.CodeConflict, "the start of the agent was overtaken by a stop")
 		} else if err := c.process.AwaitEnd(ctx); err != nil { // the next may need its files
 			return nil, err
 		}
@@ -165,31 +164,12 @@ func (s *Service) host(p *Prompt, stored *sessionRecord) (*conversation, error) 
 	return s.conversationFor(p.Owner, p.Profile.Name), nil
 }
 
-// startHost starts a process for a prompt. One that ends at once is a failed
-// start, since there is no run yet to carry the blame.
-func (s *Service) startHost(ctx context.Context, registry *agents.Registry, p *Prompt, again bool) (*conversation, error) {
-	var status wire.Status
-	var err error
-	switch {
-	case again:
-		return nil, wire.Errorf(wire.CodeStartFailed, "the agent ended as soon as it had started: see its log")
-	case p.Agent == nil:
-		status, err = registry.Start(ctx, agents.StartRequest{Params: wire.StartParams{Profile: p.Profile.Name}, Profile: p.Profile, Caller: p.Owner})
-	default:
-		if status = p.Agent.Status(); status.Reason == nil || *status.Reason != wire.ReasonIdle {
-			return nil, wire.Errorf(wire.CodeInvalidState, "cannot prompt %s in the state %s: restart it first", status.Name, status.State)
-		}
-		status, err = p.Agent.Restart(ctx, p.Profile, nil)
-	}
+func (c *conversation) enqueue(p *Prompt, blocks []json.RawMessage) (string, error) {
+	// Read earlier, it might still be as the process before this one had it.
+	stored, err := c.service.sessionFor(p)
 	if err != nil {
-		return nil, err
-	} else if c := s.conversationOf(status.AgentID); c != nil {
-		return c, nil
+		return "", err
 	}
-	return s.startHost(ctx, registry, p, true)
-}
-
-func (c *conversation) enqueue(p *Prompt, stored *sessionRecord, blocks []json.RawMessage) (string, error) {
 	s := cmp.Or(c.sessions[stored.ID], &session{sessionRecord: *stored})
 	switch {
 	case c.closed || c.Failure != "" || c.process.Stopping():

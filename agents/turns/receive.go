@@ -33,7 +33,7 @@ func (c *conversation) receive(spooled agents.Frame, stopping bool) {
 		return
 	}
 	switch f := acp.ParseFrame(spooled.Data); {
-	case f.Method == acp.MethodUpdate && f.ID == nil:
+	case f.Method == acp.MethodUpdate && !acp.Present(f.ID): // some libraries write a null id
 		c.updated(acp.Decode[acp.SessionUpdate](f.Params))
 	case f.Method == acp.MethodPermission && f.ID != nil:
 		c.permissionAsked(f.ID, acp.Decode[acp.PermissionRequest](f.Params))

@@ -20,14 +20,15 @@ type Service struct {
 	// watched tells those who wait on a run that it has changed.
 	watched shared[signal]
 
-	mu   sync.Mutex
-	live map[string]*conversation // by agent id
+	mu       sync.Mutex
+	live     map[string]*conversation // by agent id
+	openings map[*opening]bool
 }
 
 // NewService returns a service that names itself to agents with version. Give
 // its [Service.Converse] to the registry.
 func NewService(journal *events.Journal, version string, log *slog.Logger) *Service {
-	return &Service{journal: journal, log: log, version: version, live: map[string]*conversation{}}
+	return &Service{journal: journal, log: log, version: version, live: map[string]*conversation{}, openings: map[*opening]bool{}}
 }
 
 // Converse takes on a process. It is an [agents.Converser].
@@ -36,8 +37,12 @@ func (s *Service) Converse(p *agents.Process) func(context.Context) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.live[p.AgentID] = c
+	first := s.takeOpening(p)
 	return func(ctx context.Context) {
 		defer close(c.done)
+		if first != nil {
+			first.carryOut(c)
+		}
 		c.run(ctx)
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -53,6 +53,7 @@ func (c *conversation) tend() time.Time {
 	for _, r := range c.runs {
 		due.note(c.expire(r))
 		if r.Cut != nil && c.paused { // it cannot answer, and its caller should not have to wait
+			c.endTools(r)
 			c.finish(r, r.Cut.State, r.Cut.Explanation)
 		}
 	}

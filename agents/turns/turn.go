@@ -142,7 +142,7 @@ func (r *run) unfinishedTools() (ids []string) {
 func (c *conversation) endTools(r *run) {
 	for _, other := range c.runs {
 		if other != r && len(other.unfinishedTools()) > 0 {
-			if len(r.Cut.Tools) > 0 {
+			if len(r.Cut.Tools) > 0 && !r.State.Final() {
 				c.emitUpdate(r, acp.Notice(sharedToolsNotice))
 			}
 			return

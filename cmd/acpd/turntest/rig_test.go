@@ -1,0 +1,292 @@
+package turntest
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/acpd/acpd/cmd/internal/fakeagent"
+	"github.com/acpd/acpd/cmd/internal/harness"
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc/client"
+)
+
+// A rig is a daemon with the profile "fake", and a client of it. Its helpers fail one test.
+type rig struct {
+	*harness.Daemon
+	fake *fakeagent.Agent
+	t    *testing.T
+	ctx  context.Context
+	c    *client.Client
+}
+
+// serve starts a daemon for a test, which it makes parallel. The settings are the profile's.
+func serve(t *testing.T, settings ...string) *rig {
+	t.Helper()
+	return serveAgent(t, fakeagent.New(t), settings...)
+}
+
+func serveAgent(t *testing.T, fake *fakeagent.Agent, settings ...string) *rig {
+	t.Helper()
+	t.Parallel()
+	return connect(t, harness.Start(t, "profiles:\n"+fake.Profile("fake", settings...)), fake)
+}
+
+func connect(t *testing.T, d *harness.Daemon, fake *fakeagent.Agent) *rig {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 2*harness.Patience)
+	t.Cleanup(cancel)
+	return &rig{Daemon: d, fake: fake, t: t, ctx: ctx, c: d.Client("")}
+}
+
+// as returns the rig of a new principal.
+func (r *rig) as(name string, role wire.Role) *rig {
+	r.t.Helper()
+	return r.with(wire.TokenCreateParams{Name: name, Role: role})
+}
+
+func (r rig) with(params wire.TokenCreateParams) *rig {
+	r.t.Helper()
+	token, err := r.c.CreateToken(r.ctx, params)
+	check(r.t, err)
+	r.c = r.Client(token.Token)
+	return &r
+}
+
+// script returns the prompt that has the fake agent take some steps.
+func script(steps ...string) wire.Prompt { return wire.Prompt{Text: strings.Join(steps, "\n")} }
+
+// counted is what the step "count n" says.
+func counted(n int) string {
+	var text strings.Builder
+	for i := range n {
+		fmt.Fprint(&text, i+1, " ")
+	}
+	return text.String()
+}
+
+func (r *rig) ok(run wire.Run, err error) wire.Run {
+	r.t.Helper()
+	check(r.t, err)
+	return run
+}
+
+func (r *rig) send(p wire.PromptParams) wire.Run {
+	r.t.Helper()
+	return r.ok(r.c.Prompt(r.ctx, p))
+}
+
+// prompt begins a session.
+func (r *rig) prompt(steps ...string) wire.Run {
+	r.t.Helper()
+	return r.send(wire.PromptParams{Profile: "fake", Message: script(steps...)})
+}
+
+// next goes on with the session of an earlier run.
+func (r *rig) next(earlier wire.Run, steps ...string) wire.Run {
+	r.t.Helper()
+	return r.send(wire.PromptParams{SessionID: earlier.SessionID, Message: script(steps...)})
+}
+
+func (r *rig) get(run wire.Run) wire.Run {
+	r.t.Helper()
+	return r.ok(r.c.GetRun(r.ctx, run.RunID))
+}
+
+func (r *rig) cancel(run wire.Run) wire.Run {
+	r.t.Helper()
+	return r.ok(r.c.CancelRun(r.ctx, run.RunID))
+}
+
+// until returns the first sight of a run for which holds is true.
+func (r *rig) until(run wire.Run, what string, holds func(wire.Run) bool) wire.Run {
+	r.t.Helper()
+	harness.Eventually(r.t, what, func() bool {
+		run = r.get(run)
+		return holds(run)
+	})
+	return run
+}
+
+// says waits until a run's reply has some text.
+func (r *rig) says(run wire.Run, text string) wire.Run {
+	r.t.Helper()
+	return r.until(run, "the reply has "+text, func(run wire.Run) bool { return strings.Contains(run.Content, text) })
+}
+
+// reaches checks the state in which a run next comes to rest.
+func (r *rig) reaches(run wire.Run, want wire.RunState) wire.Run {
+	r.t.Helper()
+	run = r.ok(r.c.WaitRun(r.ctx, wire.RunWaitParams{RunID: run.RunID, Timeout: new(wire.Duration(harness.Patience))}))
+	if run.State != want {
+		r.t.Fatalf("the run is %s, want %s; its error is %.2000q and its reply %.200q", run.State, want, value(run.Error), run.Content)
+	}
+	return run
+}
+
+func (r *rig) completes(run wire.Run, reply string) wire.Run {
+	r.t.Helper()
+	run = r.reaches(run, wire.RunCompleted)
+	equal(r.t, "the reply", run.Content, reply)
+	return run
+}
+
+// fails checks that a run ends in a state with an error.
+func (r *rig) fails(run wire.Run, want wire.RunState, mentions ...string) wire.Run {
+	r.t.Helper()
+	run = r.reaches(run, want)
+	contains(r.t, value(run.Error), mentions...)
+	return run
+}
+
+// asks returns the latest approval of a run, once it awaits one.
+func (r *rig) asks(run wire.Run) wire.Approval {
+	r.t.Helper()
+	approvals := r.reaches(run, wire.RunAwaitingApproval).Approvals
+	return approvals[len(approvals)-1]
+}
+
+func (r *rig) decide(a wire.Approval, approved bool) error {
+	return errorOf(r.c.Decide(r.ctx, wire.DecideParams{ApprovalID: a.ApprovalID, Approved: &approved}))
+}
+
+func (r *rig) approve(a wire.Approval) {
+	r.t.Helper()
+	check(r.t, r.decide(a, true))
+}
+
+func (r *rig) pending(runID string) []wire.Approval {
+	r.t.Helper()
+	list, err := r.c.ListApprovals(r.ctx, wire.ApprovalListParams{RunID: runID})
+	check(r.t, err)
+	return list.Approvals
+}
+
+func (r *rig) runIDs(p wire.RunListParams) []string {
+	r.t.Helper()
+	list, err := r.c.ListRuns(r.ctx, p)
+	check(r.t, err)
+	return ids(list.Runs...)
+}
+
+func ids(runs ...wire.Run) []string {
+	return each(runs, func(run wire.Run) string { return run.RunID })
+}
+
+func (r *rig) sessionIDs(profile string) []string {
+	r.t.Helper()
+	list, err := r.c.ListSessions(r.ctx, wire.SessionListParams{Profile: profile})
+	check(r.t, err)
+	return each(list.Sessions, func(s wire.Session) string { return s.SessionID })
+}
+
+// tools sums up a run's tool calls, as in "t1 completed".
+func tools(run wire.Run) []string {
+	return each(run.ToolCalls, func(c wire.ToolCall) string { return c.ToolID + " " + string(c.Status) })
+}
+
+func verdicts(run wire.Run) []wire.ApprovalState {
+	return each(run.Approvals, func(a wire.Approval) wire.ApprovalState { return a.State })
+}
+
+// do calls a method on the agent of a run.
+func (r *rig) do(method string, run wire.Run) (s wire.Status) {
+	r.t.Helper()
+	check(r.t, r.c.Call(r.ctx, method, wire.AgentRef{AgentID: run.AgentID}, &s))
+	return s
+}
+
+// agentIs waits for the state and reason of a run's agent, as in "stopped idle".
+func (r *rig) agentIs(run wire.Run, want string) (s wire.Status) {
+	r.t.Helper()
+	harness.Eventually(r.t, "the agent is "+want, func() bool {
+		s = r.do("inspect", run)
+		return fmt.Sprint(s.State, " ", value(s.Reason)) == want
+	})
+	return s
+}
+
+// spent waits until the agent of a run shows exactly these counts.
+func (r *rig) spent(run wire.Run, tokens, toolCalls int64) {
+	r.t.Helper()
+	var got wire.Metrics
+	harness.Eventually(r.t, "the counts are in", func() bool {
+		got = r.do("inspect", run).Metrics
+		return got.TokensUsed >= tokens && got.ToolCalls >= toolCalls
+	})
+	equal(r.t, "tokens and tool calls", []int64{got.TokensUsed, got.ToolCalls}, []int64{tokens, toolCalls})
+}
+
+func (r *rig) marked(name string) {
+	r.t.Helper()
+	harness.Eventually(r.t, "the agent reaches "+name, func() bool { return r.fake.Reached(name) })
+}
+
+// methods returns the method of each request and notification that the agent has received.
+func (r *rig) methods() []string {
+	return slices.DeleteFunc(each(r.fake.Frames(), func(f fakeagent.Frame) string { return f.Method }), func(m string) bool { return m == "" })
+}
+
+func (r *rig) subscribe(p wire.SubscribeParams) *client.Stream {
+	r.t.Helper()
+	stream, err := r.c.Subscribe(r.ctx, p)
+	check(r.t, err)
+	r.t.Cleanup(func() { stream.Close() })
+	return stream
+}
+
+// watch subscribes to a run from its start.
+func (r *rig) watch(run wire.Run) *client.Stream {
+	r.t.Helper()
+	return r.subscribe(wire.SubscribeParams{RunID: run.RunID, AfterSeq: &run.AfterSeq})
+}
+
+// readThrough returns a stream's events up to the end of a run.
+func (r *rig) readThrough(stream *client.Stream, run wire.Run) (events []wire.Event) {
+	r.t.Helper()
+	for {
+		e, err := stream.Next(r.ctx)
+		check(r.t, err)
+		if events = append(events, e); e.RunID == run.RunID && e.RunChange != nil && e.RunChange.NewState.Final() {
+			return events
+		}
+	}
+}
+
+// story sums up each event of a run: a state, an approval's state, a chunk's text or another update's kind.
+func story(events []wire.Event) []string {
+	return each(events, func(e wire.Event) string {
+		var update struct {
+			SessionUpdate string
+			Content       struct{ Text *string }
+		}
+		_ = json.Unmarshal(e.Update, &update) // as far as it fits
+		switch {
+		case e.RunChange != nil:
+			return string(e.RunChange.NewState)
+		case e.Approval != nil:
+			return fmt.Sprint(e.Type, " ", e.Approval.State)
+		case update.Content.Text != nil:
+			return fmt.Sprintf("'%s'", *update.Content.Text)
+		}
+		return update.SessionUpdate
+	})
+}
+
+// audited returns a run's audit records, oldest first.
+func (r *rig) audited(run wire.Run) []wire.AuditRecord {
+	r.t.Helper()
+	list, err := r.c.ListAudit(r.ctx, wire.AuditListParams{RunID: run.RunID})
+	check(r.t, err)
+	slices.Reverse(list.Records)
+	return list.Records
+}
+
+// trail sums up those records, as in "prompt owner ok".
+func (r *rig) trail(run wire.Run) []string {
+	r.t.Helper()
+	return each(r.audited(run), func(a wire.AuditRecord) string { return a.Method + " " + a.Caller + " " + a.Outcome })
+}
