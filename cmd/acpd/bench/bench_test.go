@@ -17,6 +17,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc/client"
@@ -24,7 +25,10 @@ import (
 
 const lines = 1_000_000
 
-func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
+func TestMain(m *testing.M) {
+	fakeagent.RunIfAsked()
+	os.Exit(harness.Main(m))
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {
