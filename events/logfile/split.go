@@ -37,9 +37,9 @@ func (s *Splitter) Space() []byte { return s.buf[len(s.buf):cap(s.buf)] }
 // Advance takes n bytes that were read into Space, and emits what is complete.
 func (s *Splitter) Advance(n int) {
 	rest := s.buf[:len(s.buf)+s.normalize(s.Space()[:n])]
-	for {
-		end := bytes.LastIndexByte(rest[:min(len(rest), maxText)], '\n') + 1
-		if end == 0 {
+	for searched := len(s.buf); ; searched = 0 { // what was held has no newline
+		end := searched + bytes.LastIndexByte(rest[searched:min(len(rest), maxText)], '\n') + 1
+		if end == searched {
 			if len(rest) <= MaxLine {
 				break
 			}

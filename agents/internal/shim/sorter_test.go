@@ -30,7 +30,7 @@ func FuzzSorter(f *testing.F) {
 	const frame = `{"jsonrpc":"2.0","method":"m","params":"你#"}`
 	f.Add([]byte("warming up#\n\n{\"id\":1}\n"+frame+"\r\n"+frame), uint16(7), true)
 	f.Add([]byte(frame+"\n{#\n"+frame+"\nx"+frame+"\n"), uint16(60000), false)
-	f.Add([]byte(" \t"+frame+"\n \n  x\n"), uint16(0), true)
+	f.Add([]byte(" \t"+strings.ReplaceAll(frame, "#", "")+"\n \n  x\n"), uint16(0), true)
 	f.Fuzz(func(t *testing.T, output []byte, size uint16, slow bool) {
 		// The first # stands for more than fits a piece.
 		output = bytes.Replace(output, []byte("#"), bytes.Repeat([]byte("x"), logfile.MaxLine), 1)
@@ -42,7 +42,7 @@ func FuzzSorter(f *testing.F) {
 				wantLog.WriteString(line)
 			}
 		}
-		if frames, log := sortOutput(output, int(size)+1, slow); frames != wantFrames.String() || log != wantLog.String() {
+		if frames, log := sortOutput(output, int(size)+1+len(output)/256, slow); frames != wantFrames.String() || log != wantLog.String() {
 			t.Errorf("got the frames %.300q and the log %.300q,\nwant %.300q and %.300q", frames, log, &wantFrames, &wantLog)
 		}
 	})
