@@ -34,13 +34,12 @@ func (d *draft) empty() bool {
 const eventOverhead = 400
 
 // emit adds an event to a run, whose size is about that of its payload.
-func (c *conversation) emit(r *run, e wire.Event, size int) *events.Event {
+func (c *conversation) emit(r *run, e wire.Event, size int) {
 	event := &events.Event{Event: e, Subject: events.Subject{
 		AgentID: r.AgentID, RunID: r.ID, Owner: r.Owner, Caller: r.Caller, Labels: c.process.Spec.Labels,
 	}}
 	r.size += size + eventOverhead
 	c.draft.events = append(c.draft.events, event)
-	return event
 }
 
 func (c *conversation) emitUpdate(r *run, update json.RawMessage) {

@@ -60,11 +60,12 @@ func digest(value any) string { return fmt.Sprintf("%x", sha256.Sum256(acp.Encod
 
 // blocks returns the message as content blocks.
 func (p *Prompt) blocks() ([]json.RawMessage, error) {
-	if len(p.ClientMsgID) > maxMessageID {
+	switch {
+	case len(p.ClientMsgID) > maxMessageID:
 		return nil, wire.Errorf(wire.CodeInvalidParams, "client_msg_id may have at most %d bytes", maxMessageID)
-	} else if p.Message.Text != "" {
+	case p.Message.Text != "":
 		return []json.RawMessage{acp.TextBlock(p.Message.Text)}, nil
-	} else if len(p.Message.Blocks) == 0 {
+	case len(p.Message.Blocks) == 0:
 		return nil, wire.Errorf(wire.CodeInvalidParams, "the message is empty")
 	}
 	for i, block := range p.Message.Blocks {

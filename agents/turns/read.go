@@ -121,11 +121,12 @@ func list[T any](ctx context.Context, s *Service, index store.Bucket, parent str
 	previous, total := "", 0
 	err = s.scan(ctx, index, prefix, []byte(page.After), func(id, _ []byte) (bool, error) {
 		describe, err := load(string(id))
-		if wire.CodeOf(err) == wire.CodeNotFound || err == nil && describe == nil {
+		switch {
+		case wire.CodeOf(err) == wire.CodeNotFound || err == nil && describe == nil:
 			return true, nil
-		} else if err != nil {
+		case err != nil:
 			return false, err
-		} else if len(items) == page.Limit || total > pageBytes {
+		case len(items) == page.Limit || total > pageBytes:
 			last = previous
 			return false, nil
 		}

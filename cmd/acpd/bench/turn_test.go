@@ -29,20 +29,22 @@ type talk struct {
 }
 
 // setUpTalk starts a process for each of the profiles p0, p1 and so on.
-func setUpTalk(tb *testing.B, processes int) *talk {
-	fake, profiles := fakeagent.New(tb), "profiles:\n"
-	for i := range processes {
-		profiles += fake.Profile(fmt.Sprint("p", i))
+func setUpTalk(b *testing.B, processes int) *talk {
+	b.Helper()
+	fake := fakeagent.New(b)
+	profiles := make([]string, processes)
+	for i := range profiles {
+		profiles[i] = fake.Profile(fmt.Sprint("p", i))
 	}
-	d := harness.Start(tb, profiles)
-	b := &talk{bench: &bench{B: tb, daemon: d, client: d.Client("")}, fake: fake}
+	d := harness.Start(b, "profiles:\n"+strings.Join(profiles, ""))
+	t := &talk{bench: &bench{B: b, daemon: d, client: d.Client("")}, fake: fake}
 	for i := range processes {
-		must(b.client.WaitRun(b.Context(), wire.RunWaitParams{RunID: b.prompt(i, "hello")}))
+		must(t.client.WaitRun(b.Context(), wire.RunWaitParams{RunID: t.prompt(i, "hello")}))
 	}
-	b.updates = b.dial()
-	b.send(b.updates, "subscribe", `{"types":["RunUpdate"],"batch":true}`)
-	b.read()
-	return b
+	t.updates = t.dial()
+	t.send(t.updates, "subscribe", `{"types":["RunUpdate"],"batch":true}`)
+	t.read()
+	return t
 }
 
 func (b *talk) prompt(process int, steps ...string) string {

@@ -147,3 +147,14 @@ func TestABabblingAgentFailsItsRun(t *testing.T) {
 		})
 	}
 }
+
+func TestARunThatOutgrowsItsLimitFails(t *testing.T) {
+	r, unharmed := serveBeside(t, fakeagent.New(t))
+	var steps []string
+	for i := range 10_002 {
+		steps = append(steps, fmt.Sprint("tool t", i, " read"))
+	}
+	run := r.fails(r.prompt(append(steps, "wait never")...), wire.RunFailed, "10000 tool calls")
+	r.completes(r.next(run, "history"), "1")
+	unharmed()
+}

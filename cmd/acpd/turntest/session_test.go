@@ -93,7 +93,7 @@ func TestAPromptThatMeetsAnIdleStopIsServed(t *testing.T) {
 	fake.Resume = true
 	r := serveAgent(t, fake, "idle_timeout: 1ms")
 	run := r.completes(r.prompt("hi"), "hi")
-	for _, earlier := range strings.Fields(counted(15)) {
+	for earlier := range strings.FieldsSeq(counted(15)) {
 		equal(t, "the notices", r.completes(r.next(run, "history"), earlier).Notices, nil)
 	}
 }
