@@ -8,13 +8,22 @@ import (
 
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc"
+	"github.com/acpd/acpd/rpc/aurabot"
+	"github.com/acpd/acpd/rpc/cloudbase"
+	"github.com/acpd/acpd/rpc/editor"
 )
 
 func (d *daemon) routes(calls *rpc.Server) http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("/rpc", calls)
-	mux.HandleFunc("GET /healthz", d.health)
-	return checkOrigin(d.config.AllowedOrigins, mux)
+	handle := func(pattern string, refuse rpc.Refuser, handler http.Handler) {
+		mux.Handle(pattern, checkOrigin(d.config.AllowedOrigins, refuse, handler))
+	}
+	handle("/rpc", rpc.WriteError, calls)
+	handle("GET /healthz", rpc.WriteError, http.HandlerFunc(d.health))
+	for _, route := range slices.Concat(aurabot.Routes(), cloudbase.Routes(), editor.Routes()) {
+		handle(route.Path, route.Refuse, calls.Handler(route))
+	}
+	return mux
 }
 
 // health needs no token, so the cause of a failure is left to the log.
@@ -30,7 +39,7 @@ func (d *daemon) health(w http.ResponseWriter, _ *http.Request) {
 //
 // A page can make its origin equal the Host through DNS rebinding. That gains it
 // nothing, because no call is trusted for where it comes from: each needs a token.
-func checkOrigin(allowed []string, next http.Handler) http.Handler {
+func checkOrigin(allowed []string, refuse rpc.Refuser, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Add("Vary", "Origin")
@@ -41,16 +50,17 @@ func checkOrigin(allowed []string, next http.Handler) http.Handler {
 			return
 		}
 		if !slices.Contains(allowed, origin) {
-			rpc.WriteError(w, http.StatusForbidden, wire.Errorf(wire.CodeForbidden, "the origin %.128q may not call this daemon: add it to allowed_origins", origin))
+			refuse(w, http.StatusForbidden, wire.Errorf(wire.CodeForbidden, "the origin %.128q may not call this daemon: add it to allowed_origins", origin))
 			return
 		}
 		header.Set("Access-Control-Allow-Origin", origin)
+		header.Set("Access-Control-Expose-Headers", "X-Acpd-Run-Id, X-Acpd-Session-Id")
 		if r.Method != http.MethodOptions {
 			next.ServeHTTP(w, r)
 			return
 		}
 		header.Set("Access-Control-Allow-Methods", "GET, POST")
-		header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Traceparent")
+		header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Last-Event-ID, Traceparent, X-Acpd-On-Behalf-Of")
 		header.Set("Access-Control-Max-Age", "600")
 		w.WriteHeader(http.StatusNoContent)
 	})

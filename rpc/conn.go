@@ -30,7 +30,9 @@ type conn struct {
 	ctx     context.Context
 	end     context.CancelCauseFunc
 	traceID string
-	caller  atomic.Pointer[auth.Principal]
+	// source goes into audit records. onBehalfOf applies to every call.
+	source, onBehalfOf string
+	caller             atomic.Pointer[auth.Principal]
 	// lastReply is closed once a call that ends the connection's own token has been answered.
 	lastReply atomic.Pointer[chan struct{}]
 	adapter   adapter
@@ -44,7 +46,7 @@ type conn struct {
 }
 
 func (s *Server) newConn(caller *auth.Principal, traceID string) *conn {
-	c := &conn{server: s, traceID: traceID, bulky: make(chan struct{}, maxBulky), streams: map[string]*stream{}}
+	c := &conn{server: s, traceID: traceID, source: wire.SourceRPC, bulky: make(chan struct{}, maxBulky), streams: map[string]*stream{}}
 	c.ctx, c.end = context.WithCancelCause(s.closing)
 	c.adapter.inFlight = map[uint64]*slot{}
 	if caller != nil {

@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
@@ -50,7 +51,7 @@ func (c *call) need(permission wire.Permission, purpose string) error {
 // cause returns the call's audit record, to be stored with its change.
 func (c *call) cause() *wire.AuditRecord {
 	r := &wire.AuditRecord{
-		Time: time.Now().UTC(), Source: wire.SourceRPC, Caller: c.caller.Name, Method: c.method.Name,
+		Time: time.Now().UTC(), Source: c.conn.source, Caller: c.caller.Name, Method: c.method.Name,
 		Outcome: wire.OutcomeOK, TraceID: c.conn.traceID,
 	}
 	if r.TraceID == "" {
@@ -102,7 +103,7 @@ func (c *call) run(params json.RawMessage) (result any, err error) {
 	}
 	inv, err := m.decode(params)
 	if err == nil {
-		err = c.actFor(inv.onBehalfOf)
+		err = c.actFor(cmp.Or(inv.onBehalfOf, c.conn.onBehalfOf))
 	}
 	if err != nil {
 		return nil, err
@@ -129,6 +130,9 @@ func (c *call) actFor(name string) error {
 		return err
 	}
 	c.actor, c.caller = c.caller.Name, c.caller.ActingFor(other)
+	if c.method.Needs == "" {
+		return nil
+	}
 	return c.need(c.method.Needs, c.method.Name)
 }
 

@@ -19,28 +19,38 @@ const bodyTimeout = time.Minute
 
 // ServeHTTP serves /rpc. The caller has checked the request's origin.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.admit(w, r, WriteError, func(c *conn) {
+		switch {
+		case r.Method == http.MethodPost:
+			c.servePost(w, r)
+		case r.Header.Get("Upgrade") != "":
+			c.serveWebSocket(w, r)
+		default:
+			w.Header().Set("Allow", http.MethodPost)
+			WriteError(w, http.StatusMethodNotAllowed, protocolError(wire.CodeInvalidRequest, "open a WebSocket, or POST a JSON-RPC call"))
+		}
+	})
+}
+
+// A Refuser answers a whole request with an error, in the form of its protocol.
+type Refuser func(w http.ResponseWriter, status int, err error)
+
+// admit serves a request as a connection, unless its token is wrong or the server is closing.
+func (s *Server) admit(w http.ResponseWriter, r *http.Request, refuse Refuser, serve func(*conn)) {
 	s.serving.RLock()
 	defer s.serving.RUnlock()
 	if s.closing.Err() != nil {
-		WriteError(w, http.StatusServiceUnavailable, events.ErrClosed)
+		refuse(w, http.StatusServiceUnavailable, events.ErrClosed)
 		return
 	}
 	caller, err := s.bearer(r)
 	if err != nil {
-		WriteError(w, http.StatusUnauthorized, err)
+		refuse(w, http.StatusUnauthorized, err)
 		return
 	}
 	c := s.newConn(caller, traceID(r))
 	defer c.end(io.EOF)
-	switch {
-	case r.Method == http.MethodPost:
-		c.servePost(w, r)
-	case r.Header.Get("Upgrade") != "":
-		c.serveWebSocket(w, r)
-	default:
-		w.Header().Set("Allow", http.MethodPost)
-		WriteError(w, http.StatusMethodNotAllowed, protocolError(wire.CodeInvalidRequest, "open a WebSocket, or POST a JSON-RPC call"))
-	}
+	serve(c)
 }
 
 // bearer returns the holder of the request's token, or nil if it has none.
@@ -68,26 +78,36 @@ func traceID(r *http.Request) string {
 
 // WriteError refuses a whole request, with a JSON-RPC error as the body.
 func WriteError(w http.ResponseWriter, status int, err error) {
-	failure, ok := errors.AsType[*wire.Error](err)
-	if !ok {
-		failure = wire.Errorf(wire.CodeUnavailable, "%v", err)
+	writeLine(w, status, appendReply(nil, nullID, "error", encodeError(Failure(err))))
+}
+
+// Failure returns the *[wire.Error] in err, or else describes err as unavailable.
+func Failure(err error) *wire.Error {
+	if failure, ok := errors.AsType[*wire.Error](err); ok {
+		return failure
 	}
+	return wire.Errorf(wire.CodeUnavailable, "%v", err)
+}
+
+// writeLine ends the body with a newline, for the sake of curl in a terminal.
+func writeLine(w http.ResponseWriter, status int, body []byte) {
+	WriteJSON(w, status, append(body, '\n'))
+}
+
+// WriteJSON answers a request with a body that is already encoded.
+func WriteJSON(w http.ResponseWriter, status int, body []byte) {
 	if status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	writeJSON(w, status, appendReply(nil, nullID, "error", encodeError(failure)))
-}
-
-func writeJSON(w http.ResponseWriter, status int, body []byte) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
-	_, _ = w.Write(append(body, '\n')) // the caller may have hung up
+	_, _ = w.Write(body) // the caller may have hung up
 }
 
 func (c *conn) servePost(w http.ResponseWriter, r *http.Request) {
-	body, ok := c.readBody(w, r)
+	body, ok := c.readBody(w, r, WriteError)
 	if !ok {
 		return
 	}
@@ -115,7 +135,7 @@ func (c *conn) servePost(w http.ResponseWriter, r *http.Request) {
 		if reply == nil {
 			w.WriteHeader(http.StatusNoContent)
 		} else {
-			writeJSON(w, http.StatusOK, reply)
+			writeLine(w, http.StatusOK, reply)
 		}
 	default:
 		cause, status := context.Cause(c.ctx), http.StatusServiceUnavailable
@@ -127,22 +147,22 @@ func (c *conn) servePost(w http.ResponseWriter, r *http.Request) {
 }
 
 // readBody answers the request itself if it cannot be read.
-func (c *conn) readBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
+func (c *conn) readBody(w http.ResponseWriter, r *http.Request, refuse Refuser) ([]byte, bool) {
 	limit, timeout := c.messageLimit(), bodyTimeout
 	if c.caller.Load() == nil {
 		timeout = AuthenticateTimeout
 	}
 	if r.ContentLength > limit {
-		WriteError(w, http.StatusRequestEntityTooLarge, errTooLarge(limit))
+		refuse(w, http.StatusRequestEntityTooLarge, errTooLarge(limit))
 		return nil, false
 	}
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(timeout)) // fails only once the connection has
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		WriteError(w, http.StatusRequestEntityTooLarge, errTooLarge(limit))
+		refuse(w, http.StatusRequestEntityTooLarge, errTooLarge(limit))
 	} else if err != nil {
-		WriteError(w, http.StatusBadRequest, protocolError(wire.CodeParseError, "the body did not arrive whole within %v", timeout))
+		refuse(w, http.StatusBadRequest, protocolError(wire.CodeParseError, "the body did not arrive whole within %v", timeout))
 	} else {
 		_ = control.SetReadDeadline(time.Time{})
 	}

@@ -34,6 +34,8 @@ const (
 	// maxBulky bounds the calls that build a large reply at the same time.
 	maxBulky = 4
 
+	// KeepAliveInterval is the longest that a stream or a WebSocket stays silent.
+	KeepAliveInterval = 15 * time.Second
 	// AuthenticateTimeout is how long a connection may stay anonymous.
 	AuthenticateTimeout = 10 * time.Second
 )

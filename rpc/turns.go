@@ -45,6 +45,10 @@ func (c *call) checkPrompt(p wire.PromptParams) (agent *agents.Agent, profile *c
 			return nil, nil, err
 		} else if session.Owner != c.caller.Name {
 			return nil, nil, notOurs("session", session.Owner)
+		} else if session.Customized {
+			if err := c.need(wire.PermExec, "a session with its own directory, MCP servers, mode or options"); err != nil {
+				return nil, nil, err
+			}
 		}
 		its := *cmp.Or(session.Profile, new(""))
 		if agent == nil && name == "" {
@@ -77,6 +81,13 @@ func waitRun(c *call, p wire.RunWaitParams) (wire.Run, error) {
 		return wire.Run{}, err
 	}
 	return c.Turns.Wait(c.ctx, p.RunID, c.scope(), p.Timeout)
+}
+
+func runEvents(c *call, p wire.RunEventsParams) (wire.RunEvents, error) {
+	if err := required("run_id", p.RunID); err != nil {
+		return wire.RunEvents{}, err
+	}
+	return c.Turns.Events(c.ctx, p, c.scope())
 }
 
 func cancelRun(c *call, p wire.RunRef) (wire.Run, error) {

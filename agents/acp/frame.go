@@ -1,5 +1,5 @@
 // Package acp reads and writes the messages of the Agent Client Protocol,
-// version 1, as its client. It is the daemon's own, not a public API.
+// version 1. It is the daemon's own, not a public API.
 //
 // It holds no connection and no state: a frame may be read by another daemon
 // than the one that sent its request. It declares only what the daemon acts on,
@@ -23,6 +23,9 @@ const (
 	MethodNewSession    = "session/new"
 	MethodLoadSession   = "session/load"
 	MethodResumeSession = "session/resume"
+	MethodListSessions  = "session/list"
+	MethodSetMode       = "session/set_mode"
+	MethodSetOption     = "session/set_config_option"
 	MethodPrompt        = "session/prompt"
 	MethodCancel        = "session/cancel"
 	MethodUpdate        = "session/update"

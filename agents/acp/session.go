@@ -111,6 +111,29 @@ func MCPServers(servers []wire.MCPServer) []json.RawMessage {
 	return encoded
 }
 
+// SessionSettings is what the result of those three, and of a change, says can be set.
+type SessionSettings struct {
+	Modes         json.RawMessage `json:"modes,omitempty"`
+	ConfigOptions json.RawMessage `json:"configOptions,omitempty"`
+}
+
+// Setting is the params of session/set_mode, or with a ConfigID of session/set_config_option.
+type Setting struct {
+	SessionID string          `json:"sessionId,omitempty"`
+	ModeID    string          `json:"modeId,omitempty"`
+	ConfigID  string          `json:"configId,omitempty"`
+	Type      string          `json:"type,omitempty"`
+	Value     json.RawMessage `json:"value,omitempty"`
+}
+
+// Method returns the method that takes s.
+func (s Setting) Method() string {
+	if s.ConfigID != "" {
+		return MethodSetOption
+	}
+	return MethodSetMode
+}
+
 // SessionRef is the params of session/cancel.
 type SessionRef struct {
 	SessionID string `json:"sessionId"`

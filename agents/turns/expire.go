@@ -36,7 +36,7 @@ func (s *Service) Expire(ctx context.Context, cutoff time.Time) error {
 			return err
 		}
 		*budget--
-		return tx.Delete(store.Sessions, id)
+		return errors.Join(tx.Delete(store.Sessions, id), tx.Delete(store.SessionNames, []byte(r.nameKey())))
 	})
 }
 

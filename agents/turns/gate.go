@@ -113,7 +113,7 @@ func (c *conversation) announce(r *run, a *approvalRecord, event wire.EventType)
 
 // close settles an approval, and answers the agent.
 func (c *conversation) close(r *run, a *approvalRecord, state wire.ApprovalState, reason string) {
-	a.State, a.Reason = state, orNil(reason)
+	a.State, a.Reason, a.ClosedAt = state, orNil(reason), new(time.Now().UTC())
 	c.announce(r, a, wire.EventApprovalDecided)
 	switch state {
 	case wire.ApprovalApproved:

@@ -70,7 +70,7 @@ func (m *memory) file(s *session) {
 	if m.sessions[s.ID] = s; s.Hosting.Open {
 		m.byRemote[s.RemoteID] = s
 	}
-	if s.Hosting.Request != 0 || len(s.queue) > 0 {
+	if s.Hosting.Request != 0 || len(s.queue) > 0 || s.Hosting.Wanted {
 		m.busy[s.ID] = s
 	} else if delete(m.busy, s.ID); len(m.busy) == 0 {
 		m.idleSince = time.Now()
@@ -115,10 +115,11 @@ func (c *conversation) commit() error {
 	for _, e := range d.events {
 		if e.RunID != last {
 			last = e.RunID
-			watchers, release := c.service.watched.use(last)
-			watchers.raise()
-			release()
+			c.service.raise(last)
 		}
+	}
+	for _, s := range d.sessions {
+		c.service.raise(s.ID)
 	}
 	c.draft = draft{}
 	return nil

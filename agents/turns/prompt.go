@@ -90,17 +90,16 @@ func (s *Service) Prompt(ctx context.Context, registry *agents.Registry, p Promp
 	if err != nil {
 		return wire.Run{}, err
 	} else if p.ClientMsgID != "" && r.Digest != digest(blocks) {
-		return wire.Run{}, wire.Errorf(wire.CodeConflict, "that client_msg_id began run %s with another message: repeat that, or use a new id", r.ID)
+		conflict := wire.Errorf(wire.CodeConflict, "that client_msg_id began run %s with another message: repeat that, or use a new id", r.ID)
+		conflict.Data.RunID = r.ID
+		return wire.Run{}, conflict
 	}
 	return s.describe(ctx, r.ID)
 }
 
 // admit returns the run of a prompt, which is an earlier one if this is a retry.
 func (s *Service) admit(ctx context.Context, registry *agents.Registry, p *Prompt, blocks []json.RawMessage) (*runRecord, error) {
-	turn, release := s.prompting.use(p.Owner + "/" + p.target())
-	defer release()
-	turn.Lock()
-	defer turn.Unlock()
+	defer s.takeTurn(p)()
 	everything := agents.Scope{All: true}
 	if p.ClientMsgID != "" {
 		if first, err := get[string](s, store.Messages, p.messageKey(p.SessionID)); err != nil {
@@ -110,71 +109,18 @@ func (s *Service) admit(ctx context.Context, registry *agents.Registry, p *Promp
 		}
 	}
 	var id string
-	enqueue := func(c *conversation) (err error) {
-		id, err = c.enqueue(p, blocks)
+	err := s.inHost(ctx, registry, p, func(c *conversation, session *session) (err error) {
+		id, err = c.enqueue(p, session, blocks)
 		return err
-	}
-	for {
-		stored, err := s.sessionFor(p)
-		if err != nil {
-			return nil, err
-		}
-		c, err := s.host(p, stored)
-		if err != nil {
-			return nil, err
-		} else if c == nil {
-			err = s.startHost(ctx, registry, p, enqueue)
-		} else if err = c.process.Admit(ctx); err == nil {
-			err = c.change(func() error { return enqueue(c) })
-		}
-		if err == nil {
-			return s.run(id, everything)
-		} else if !errors.Is(err, errClosed) {
-			return nil, err
-		} else if c == nil {
-			return nil, wire.Errorf(wire.CodeConflict, "the start of the agent was overtaken by a stop")
-		} else if err := c.process.AwaitEnd(ctx); err != nil { // the next may need its files
-			return nil, err
-		}
-	}
-}
-
-// sessionFor returns the session that a prompt names, or a new one.
-func (s *Service) sessionFor(p *Prompt) (*sessionRecord, error) {
-	if p.SessionID != "" {
-		return s.session(p.SessionID, agents.Scope{Principal: p.Owner})
-	}
-	fresh := &sessionRecord{ID: ulid.Make().String(), Owner: p.Owner, CreatedAt: time.Now().UTC()}
-	if p.Profile != nil {
-		fresh.Profile = p.Profile.Name
-	}
-	return fresh, nil
-}
-
-// host returns the process that must serve a prompt, or nil if there is none yet.
-func (s *Service) host(p *Prompt, stored *sessionRecord) (*conversation, error) {
-	current := s.conversationOf(stored.AgentID)
-	switch {
-	case p.Agent != nil && current != nil && stored.AgentID != p.Agent.ID():
-		return nil, wire.Errorf(wire.CodeConflict, "session %s is served by agent %s: prompt that one, or leave agent_id out", stored.ID, stored.AgentID)
-	case p.Agent != nil:
-		return s.conversationOf(p.Agent.ID()), nil
-	case current != nil:
-		return current, nil
-	}
-	return s.conversationFor(p.Owner, p.Profile.Name), nil
-}
-
-func (c *conversation) enqueue(p *Prompt, blocks []json.RawMessage) (string, error) {
-	// Read earlier, it might still be as the process before this one had it.
-	stored, err := c.service.sessionFor(p)
+	})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	s := cmp.Or(c.sessions[stored.ID], &session{sessionRecord: *stored})
+	return s.run(id, everything)
+}
+
+func (c *conversation) enqueue(p *Prompt, s *session, blocks []json.RawMessage) (string, error) {
 	switch {
-	case c.closed || c.Failure != "" || c.process.Stopping():
-		return "", errClosed
 	case len(s.queue) >= maxQueued:
 		return "", wire.Errorf(wire.CodeLimitExceeded, "a session may have %d runs waiting: wait for some, or cancel them", maxQueued)
 	case len(c.runs) >= maxRuns:

@@ -9,8 +9,12 @@ import (
 	"github.com/acpd/acpd/events/store"
 )
 
-// pageBytes ends a page of long runs or approvals early.
-const pageBytes = 8 << 20
+const (
+	// pageBytes ends a page of long runs or approvals early.
+	pageBytes = 8 << 20
+	// eventPageBytes is what a stream whose reader has stalled keeps in memory.
+	eventPageBytes = 64 << 10
+)
 
 func (p party) within(scope agents.Scope) bool {
 	return scope.All || scope.Principal == p.Owner || scope.Principal == p.Caller
@@ -76,6 +80,21 @@ func (s *Service) Wait(ctx context.Context, id string, scope agents.Scope, timeo
 }
 
 func (s *Service) await(ctx context.Context, id string, timeout *wire.Duration, done func(wire.RunState) bool) (wire.Run, error) {
+	var r *runRecord
+	err := s.watch(ctx, id, timeout, func() (met bool, err error) {
+		r, err = s.run(id, agents.Scope{All: true})
+		return err == nil && done(r.State), err
+	})
+	if err != nil {
+		return wire.Run{}, err
+	}
+	run, _, err := s.describeRecord(ctx, r)
+	return run, err
+}
+
+// watch calls check now and after each change to a run or a session, until it
+// is met or fails, or the timeout passes if there is one.
+func (s *Service) watch(ctx context.Context, id string, timeout *wire.Duration, check func() (met bool, err error)) error {
 	watchers, release := s.watched.use(id)
 	defer release()
 	var expired <-chan time.Time
@@ -84,21 +103,37 @@ func (s *Service) await(ctx context.Context, id string, timeout *wire.Duration, 
 	}
 	for {
 		changed := watchers.next()
-		r, err := s.run(id, agents.Scope{All: true})
-		if err != nil {
-			return wire.Run{}, err
-		} else if done(r.State) {
-			run, _, err := s.describeRecord(ctx, r)
-			return run, err
+		if met, err := check(); met || err != nil {
+			return err
 		}
 		select {
 		case <-changed:
 		case <-expired:
-			return s.describe(ctx, id)
+			return nil
 		case <-ctx.Done():
-			return wire.Run{}, ctx.Err()
+			return ctx.Err()
 		}
 	}
+}
+
+// Events returns the next of a run's events. It waits for one, unless the run has ended.
+func (s *Service) Events(ctx context.Context, p wire.RunEventsParams, scope agents.Scope) (wire.RunEvents, error) {
+	page := wire.RunEvents{Events: []wire.Event{}}
+	err := s.watch(ctx, p.RunID, p.Timeout, func() (bool, error) {
+		r, err := s.run(p.RunID, scope)
+		if err != nil {
+			return false, err
+		}
+		total := 0
+		err = s.replay(ctx, r.ID, p.AfterSeq, func(e *wire.Event, size int) (bool, error) {
+			if page.More = total > eventPageBytes; !page.More {
+				page.Events, total = append(page.Events, *e), total+size
+			}
+			return !page.More, nil
+		})
+		return len(page.Events) > 0 || r.State.Final(), err
+	})
+	return page, err
 }
 
 // A Page selects a page of a list, oldest first.

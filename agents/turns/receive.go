@@ -60,9 +60,12 @@ func (c *conversation) answered(f acp.Frame, stopping bool) {
 		}
 		method := s.Hosting.Method
 		s.Hosting.Request, s.Hosting.Method = 0, ""
-		if method == acp.MethodPrompt {
+		switch method {
+		case acp.MethodPrompt:
 			c.turnEnded(s, f, stopping)
-		} else {
+		case acp.MethodSetMode, acp.MethodSetOption:
+			c.settingAnswered(s, f)
+		default:
 			c.sessionOpened(s, method, f)
 		}
 		c.touch(s)

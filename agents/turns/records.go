@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/acpd/acpd/agents/acp"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -42,6 +43,17 @@ type sessionRecord struct {
 	RemoteID string `json:"remote_id,omitempty"`
 	Prompted bool   `json:"prompted,omitempty"`
 	Model    string `json:"model,omitempty"`
+	// Forgot says that the agent could not restore it, and no run has said so yet.
+	Forgot bool `json:"forgot,omitempty"`
+
+	Name string `json:"name,omitempty"`
+	// These choose what code runs, and only a caller with agent:exec sets them.
+	Cwd        string            `json:"cwd,omitempty"`
+	MCPServers []json.RawMessage `json:"mcp_servers,omitempty"`
+	Settings   []acp.Setting     `json:"settings,omitempty"`
+	// Offered is what the agent last said can be set, and Problem why the last attempt failed.
+	Offered acp.SessionSettings `json:"offered,omitzero"`
+	Problem string              `json:"problem,omitempty"`
 
 	Hosting hosting `json:"hosting,omitzero"`
 }
@@ -50,6 +62,10 @@ type sessionRecord struct {
 type hosting struct {
 	// Open says that this process has made or restored the session.
 	Open bool `json:"open,omitempty"`
+	// Applied counts the Settings that it has been told.
+	Applied int `json:"applied,omitempty"`
+	// Wanted says that a caller waits for it to be open, with all of them applied.
+	Wanted bool `json:"wanted,omitempty"`
 	// Request is the id of the one request in flight, and Method its method.
 	Request uint64 `json:"request,omitempty"`
 	Method  string `json:"method,omitempty"`
@@ -62,6 +78,7 @@ type hosting struct {
 func (s *sessionRecord) describe() wire.Session {
 	return wire.Session{
 		SessionID: s.ID, Owner: s.Owner, Profile: orNil(s.Profile), AgentID: orNil(s.AgentID),
+		Name: s.Name, Cwd: s.Cwd, Customized: s.Cwd != "" || len(s.MCPServers)+len(s.Settings) > 0,
 		Title: s.Title, CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt,
 	}
 }

@@ -11,7 +11,7 @@ import (
 // A scan reads this much in one transaction.
 const (
 	scanKeys  = 2048
-	scanBytes = 1 << 20
+	scanBytes = 80 << 10
 )
 
 // get returns the value at key, or nil.

@@ -17,7 +17,7 @@ type Service struct {
 
 	// prompting lets one prompt at a time choose a principal's process for a profile.
 	prompting shared[sync.Mutex]
-	// watched tells those who wait on a run that it has changed.
+	// watched tells those who wait on a run or a session that it has changed.
 	watched shared[signal]
 
 	mu       sync.Mutex
@@ -66,6 +66,12 @@ func (s *Service) conversationFor(owner, profile string) (oldest *conversation) 
 		}
 	}
 	return oldest
+}
+
+func (s *Service) raise(id string) {
+	watchers, release := s.watched.use(id)
+	defer release()
+	watchers.raise()
 }
 
 // shared holds a T for each key for as long as anyone is using it.

@@ -145,6 +145,9 @@ func (c *conversation) end() {
 		c.finishAll(wire.RunFailed, c.blame("it "+how+" before it answered initialize"))
 	}
 	for _, s := range c.sessions {
+		if s.Hosting.Wanted {
+			s.Problem = "the agent " + strings.TrimSuffix(how+": "+c.Failure, ": ")
+		}
 		s.Hosting = hosting{}
 		c.touch(s)
 	}

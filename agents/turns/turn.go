@@ -23,6 +23,8 @@ func (c *conversation) begin(s *session) {
 	if !s.Hosting.Open {
 		c.openSession(s, "")
 		return
+	} else if c.applySettings(s); s.Hosting.Request != 0 || len(s.queue) == 0 {
+		return
 	}
 	r := s.queue[0]
 	var prompt []json.RawMessage
@@ -38,13 +40,17 @@ func (c *conversation) begin(s *session) {
 	r.SentAt = c.process.Now()
 	c.setModel(r)
 	c.enter(r, wire.RunRunning)
+	if s.Forgot {
+		s.Forgot = false
+		c.emitUpdate(r, acp.Notice(contextLostNotice))
+	}
 	c.ask(s, acp.MethodPrompt, acp.Prompt{SessionID: s.RemoteID, Prompt: prompt})
 }
 
 // openSession tries the best way to have the session in this process, of those after the one that failed.
 func (c *conversation) openSession(s *session, failed string) {
 	spec := c.process.Spec
-	params := acp.OpenSession{SessionID: s.RemoteID, Cwd: spec.Cwd, MCPServers: acp.MCPServers(spec.MCPServers)}
+	params := acp.OpenSession{SessionID: s.RemoteID, Cwd: cmp.Or(s.Cwd, spec.Cwd), MCPServers: append(acp.MCPServers(spec.MCPServers), s.MCPServers...)}
 	switch {
 	case s.Prompted && c.CanResume && failed == "":
 		c.ask(s, acp.MethodResumeSession, params)
@@ -63,13 +69,13 @@ func (c *conversation) sessionOpened(s *session, method string, f acp.Frame) {
 		// A process that was started after the login may be needed to see it.
 		c.giveUp("it demands a login, so log in as the account that it runs under, or give it a key in env: " + f.Error.Error())
 		return
-	case len(s.queue) == 0 && (f.Error != nil || method == acp.MethodNewSession && s.Prompted):
-		return // its run was cancelled; the next is the one to be told how this goes
 	case f.Error != nil && method != acp.MethodNewSession:
 		c.openSession(s, method)
 		return
 	case f.Error != nil:
-		c.finish(s.queue[0], wire.RunFailed, c.blame("it refused to open a session: "+f.Error.Error()))
+		if s.Problem, s.Hosting.Wanted = c.blame("it refused to open a session: "+f.Error.Error()), false; len(s.queue) > 0 {
+			c.finish(s.queue[0], wire.RunFailed, s.Problem)
+		}
 		return
 	case method == acp.MethodNewSession:
 		if other := c.byRemote[result.SessionID]; result.SessionID == "" || other != nil && other.Hosting.Open && other.Hosting.Request != 0 {
@@ -79,11 +85,9 @@ func (c *conversation) sessionOpened(s *session, method string, f acp.Frame) {
 			other.Hosting.Open = false // an agent with one session at a time, or ids that it counts from 1 again
 			c.touch(other)
 		}
-		if s.Prompted {
-			c.emitUpdate(s.queue[0], acp.Notice(contextLostNotice))
-		}
-		s.RemoteID, s.Prompted = result.SessionID, false
+		s.RemoteID, s.Prompted, s.Forgot = result.SessionID, false, s.Forgot || s.Prompted
 	}
+	s.Hosting.Applied, s.Offered = 0, acp.Decode[acp.SessionSettings](f.Result)
 	s.Hosting.Open, s.Model = true, cmp.Or(result.Model(), s.Model)
 }
 

@@ -64,6 +64,8 @@ type ErrorData struct {
 	Detail string `json:"detail,omitempty"`
 	// AgentID names the agent that a failed start left behind.
 	AgentID string `json:"agent_id,omitempty"`
+	// RunID names the run that a client_msg_id began with another message.
+	RunID string `json:"run_id,omitempty"`
 }
 
 // Error returns a sentence that a person can act on.

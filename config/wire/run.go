@@ -138,6 +138,7 @@ type Approval struct {
 	Reason    *string    `json:"reason"`
 	CreatedAt time.Time  `json:"created_at"`
 	ExpiresAt *time.Time `json:"expires_at"`
+	ClosedAt  *time.Time `json:"closed_at"`
 }
 
 // Session is a conversation.
@@ -147,6 +148,13 @@ type Session struct {
 	Profile   *string `json:"profile"`
 	// AgentID is the agent that served its latest run.
 	AgentID *string `json:"agent_id"`
+	// Name is what session.create was given.
+	Name string `json:"name,omitempty"`
+	// Cwd is set if the session has a working directory of its own.
+	Cwd string `json:"cwd,omitempty"`
+	// Customized says that it has its own directory, MCP servers, mode or
+	// options. Prompting it then needs the permission agent:exec.
+	Customized bool `json:"customized"`
 	// Title is the start of its first message.
 	Title     string    `json:"title"`
 	CreatedAt time.Time `json:"created_at"`

@@ -104,3 +104,54 @@ type DecideParams struct {
 	// Continue lets the agent go on after a denial, which otherwise ends the run.
 	Continue bool `json:"continue,omitempty"`
 }
+
+// RunEventsParams are the params of run.events, which reads a run's events
+// without a subscription. If there are none yet, it waits until there are.
+type RunEventsParams struct {
+	RunID    string `json:"run_id"`
+	AfterSeq uint64 `json:"after_seq,omitempty"`
+	// Timeout ends the wait with no events. Nil waits until the run ends.
+	Timeout *Duration `json:"timeout,omitempty"`
+}
+
+// RunEvents is the result of run.events.
+type RunEvents struct {
+	Events []Event `json:"events"`
+	// More says that further events are stored already.
+	More bool `json:"more"`
+}
+
+// SessionRef is the params of session.get.
+type SessionRef struct {
+	SessionID string `json:"session_id"`
+}
+
+// SessionCreateParams are the params of session.create, which makes a session
+// before its first prompt. It starts no process.
+type SessionCreateParams struct {
+	Profile string `json:"profile"`
+	// Name makes the call return the caller's session of that name and profile, if there is one.
+	Name string `json:"name,omitempty"`
+	// Cwd replaces the profile's, and MCPServers, in the form of the Agent Client
+	// Protocol, are added to its. Both need the permission agent:exec.
+	Cwd        string            `json:"cwd,omitempty"`
+	MCPServers []json.RawMessage `json:"mcp_servers,omitempty"`
+}
+
+// SessionConfigureParams are the params of session.configure, which opens a
+// session in its agent and changes its mode or one of its options, or neither.
+// The change is made again in each later process.
+type SessionConfigureParams struct {
+	SessionID string `json:"session_id"`
+	ModeID    string `json:"mode_id,omitempty"`
+	ConfigID  string `json:"config_id,omitempty"`
+	// Value is a string or a boolean, for the option ConfigID.
+	Value json.RawMessage `json:"value,omitempty"`
+}
+
+// SessionSettings is the result of session.configure: what the agent offers, in
+// the form of the Agent Client Protocol.
+type SessionSettings struct {
+	Modes         json.RawMessage `json:"modes,omitempty"`
+	ConfigOptions json.RawMessage `json:"config_options,omitempty"`
+}

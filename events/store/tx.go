@@ -29,6 +29,7 @@ const (
 	Conversations Bucket = "conversations" // id of an agent that is conversing
 	Hosted        Bucket = "hosted"        // that id "/" id of a session that it serves
 	Sessions      Bucket = "sessions"      // session id
+	SessionNames  Bucket = "session_names" // hash of a principal, a profile and a name
 	SessionRuns   Bucket = "session_runs"  // session id "/" run id
 	Runs          Bucket = "runs"          // run id
 	Prompts       Bucket = "prompts"       // run id

@@ -124,17 +124,21 @@ func (d *dialer) token() (string, error) {
 
 // dial makes one attempt to connect.
 func (d *dialer) dial(ctx context.Context) (*websocket.Conn, error) {
+	return d.dialRoute(ctx, "/rpc", http.Header{})
+}
+
+func (d *dialer) dialRoute(ctx context.Context, route string, header http.Header) (*websocket.Conn, error) {
 	token, err := d.token()
 	if err != nil {
 		return nil, err
 	}
+	address, _ := url.Parse(d.url) // newDialer wrote it
+	address.Path = strings.TrimSuffix(address.Path, "/rpc") + route
+	header.Set("Authorization", "Bearer "+token)
 	attempt, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	//nolint:bodyclose // Dial does that, and leaves a copy of the body
-	socket, resp, err := websocket.Dial(attempt, d.url, &websocket.DialOptions{
-		HTTPClient: d.http,
-		HTTPHeader: http.Header{"Authorization": {"Bearer " + token}},
-	})
+	socket, resp, err := websocket.Dial(attempt, address.String(), &websocket.DialOptions{HTTPClient: d.http, HTTPHeader: header})
 	switch {
 	case err == nil:
 		socket.SetReadLimit(maxReply)

@@ -1,0 +1,131 @@
+package turns
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/acpd/acpd/agents"
+	"github.com/acpd/acpd/agents/acp"
+	"github.com/acpd/acpd/config"
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/events"
+	"github.com/acpd/acpd/events/audit"
+	"github.com/acpd/acpd/events/store"
+)
+
+const (
+	maxSessionName = 256
+	maxSettings    = 64
+	// configureTimeout is for an agent that is paused. Others answer or fail sooner.
+	configureTimeout = wire.Duration(2 * time.Minute)
+)
+
+func (s *sessionRecord) nameKey() string { return digest([]string{s.Owner, s.Profile, s.Name}) }
+
+// CreateSession makes a session with no run, unless the owner has one of that name.
+func (s *Service) CreateSession(owner string, profile *config.Profile, p wire.SessionCreateParams, cause *wire.AuditRecord) (wire.Session, error) {
+	if len(p.Name) > maxSessionName {
+		return wire.Session{}, wire.Errorf(wire.CodeInvalidParams, "a session's name may have at most %d bytes", maxSessionName)
+	} else if p.Cwd != "" && !filepath.IsAbs(p.Cwd) {
+		return wire.Session{}, wire.Errorf(wire.CodeInvalidParams, "cwd must be an absolute path")
+	}
+	now := time.Now().UTC()
+	r := &sessionRecord{
+		ID: ulid.Make().String(), Owner: owner, Profile: profile.Name, Name: p.Name,
+		Cwd: p.Cwd, MCPServers: p.MCPServers, CreatedAt: now, UpdatedAt: now,
+	}
+	if r.Name != "" {
+		defer s.takeTurn(&Prompt{Owner: owner, Profile: profile})()
+		if id, err := get[string](s, store.SessionNames, r.nameKey()); err != nil {
+			return wire.Session{}, err
+		} else if id != nil {
+			return s.Session(*id, agents.Scope{Principal: owner})
+		}
+	}
+	cause.Subject = r.ID
+	return r.describe(), s.journal.Commit(events.Change{Write: func(tx store.Tx) error {
+		err := errors.Join(tx.Put(store.Sessions, []byte(r.ID), r), audit.Append(tx, cause))
+		if r.Name != "" {
+			err = errors.Join(err, tx.Put(store.SessionNames, []byte(r.nameKey()), r.ID))
+		}
+		return err
+	}})
+}
+
+// Configure opens the session that p names, with a setting unless that is nil.
+// During a turn it returns at once, and the setting applies from the next.
+func (s *Service) Configure(ctx context.Context, registry *agents.Registry, p Prompt, setting *acp.Setting) (wire.SessionSettings, error) {
+	done := s.takeTurn(&p)
+	err := s.inHost(ctx, registry, &p, func(c *conversation, session *session) error { return c.want(session, setting, p.Cause) })
+	if done(); err != nil {
+		return wire.SessionSettings{}, err
+	}
+	var r *sessionRecord
+	waiting := func() bool { return r.Hosting.Wanted && r.Hosting.Method != acp.MethodPrompt }
+	err = s.watch(ctx, p.SessionID, new(configureTimeout), func() (met bool, err error) {
+		r, err = s.session(p.SessionID, agents.Scope{All: true})
+		return err == nil && !waiting(), err
+	})
+	switch {
+	case err != nil:
+		return wire.SessionSettings{}, err
+	case waiting():
+		return wire.SessionSettings{}, wire.Errorf(wire.CodeUnavailable, "the agent has not opened the session after %v: see whether it is paused", configureTimeout)
+	case r.Problem != "" && r.Hosting.Open:
+		return wire.SessionSettings{}, wire.Errorf(wire.CodeInvalidParams, "%s", r.Problem)
+	case r.Problem != "":
+		return wire.SessionSettings{}, wire.Errorf(wire.CodeUnavailable, "%s", r.Problem)
+	}
+	return wire.SessionSettings(r.Offered), nil
+}
+
+func (c *conversation) want(s *session, setting *acp.Setting, cause *wire.AuditRecord) error {
+	if setting != nil {
+		if len(s.Settings) >= maxSettings {
+			return wire.Errorf(wire.CodeLimitExceeded, "a session may have %d settings", maxSettings)
+		}
+		s.Settings = append(s.Settings, *setting)
+		cause.AgentID, cause.Subject = &c.process.AgentID, s.ID
+		c.audit(cause)
+	}
+	s.AgentID, s.UpdatedAt, s.Problem, s.Hosting.Wanted = c.process.AgentID, time.Now().UTC(), "", true
+	c.touch(s)
+	return nil
+}
+
+// applySettings sends the next setting that this process has not been told.
+func (c *conversation) applySettings(s *session) {
+	if s.Hosting.Applied < len(s.Settings) {
+		setting := s.Settings[s.Hosting.Applied]
+		setting.SessionID = s.RemoteID
+		c.ask(s, setting.Method(), setting)
+	} else if s.Hosting.Wanted {
+		s.Hosting.Wanted = false
+		c.touch(s)
+	}
+}
+
+// settingAnswered keeps a setting that the agent took, in place of the one before, and drops one that it refused.
+func (c *conversation) settingAnswered(s *session, f acp.Frame) {
+	sent := s.Hosting.Applied
+	if f.Error != nil {
+		s.Problem, s.Settings = "the agent refused that: "+f.Error.Error(), slices.Delete(s.Settings, sent, sent+1)
+		return
+	}
+	if i := slices.IndexFunc(s.Settings, func(old acp.Setting) bool { return old.ConfigID == s.Settings[sent].ConfigID }); i < sent {
+		s.Settings = slices.Delete(s.Settings, i, i+1)
+	} else {
+		s.Hosting.Applied++
+	}
+	if options := acp.Decode[acp.SessionSettings](f.Result).ConfigOptions; acp.Present(options) {
+		s.Offered.ConfigOptions = options
+		if model := acp.Decode[acp.ConfigOptions](options).Model(); model != "" {
+			s.Model = model
+		}
+	}
+}

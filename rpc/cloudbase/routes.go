@@ -1,0 +1,133 @@
+// Package cloudbase serves runs over CloudBase's protocol: the Agent Client
+// Protocol's methods by POST, with a turn as server-sent events. It is the
+// daemon's own, not a public API.
+package cloudbase
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"github.com/acpd/acpd/agents/acp"
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc"
+	"github.com/acpd/acpd/rpc/internal/bridge"
+)
+
+// notJSONRPC is fixed by the protocol, to the letter.
+const notJSONRPC = `{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"Invalid JSON-RPC 2.0 request"}}`
+
+// Routes returns the protocol's route, and its alias for clients with a fixed path.
+func Routes() []rpc.Route {
+	return []rpc.Route{
+		{Method: http.MethodPost, Path: "/v1/aibot/bots/{profile}/acp", Refuse: bridge.Refuse, Serve: serve},
+		{Method: http.MethodPost, Path: "/v1/aibot/bots/{profile}/send-message", Refuse: bridge.Refuse, Serve: serve},
+	}
+}
+
+func serve(r *rpc.Request) {
+	body, ok := r.ReadBody()
+	if !ok {
+		return
+	}
+	f, valid := bridge.ParseMessage(body)
+	if !valid || f.Method == "" {
+		rpc.WriteJSON(r.Writer, http.StatusBadRequest, []byte(notJSONRPC))
+		return
+	}
+	result, err := dispatch(r, f)
+	start, streams := result.(bridge.Start)
+	if err == nil && streams && f.ID != nil {
+		err = bridge.Stream(r, start, func(run wire.Run) bridge.Dialect { return newDialect(f.ID, run) })
+	}
+	switch {
+	case err != nil && f.ID != nil:
+		rpc.WriteJSON(r.Writer, rpc.Status(err), bridge.Refusal(f.ID, rpc.Status(err), err))
+	case err != nil && wire.CodeOf(err) != wire.CodeMethodNotFound: // a notification that is not known is ignored
+		r.Refuse(err)
+	case f.ID == nil:
+		r.Writer.WriteHeader(http.StatusNoContent)
+	case !streams:
+		rpc.WriteJSON(r.Writer, http.StatusOK, acp.Reply(f.ID, result))
+	}
+}
+
+// dispatch returns a method's result, or the [bridge.Start] of its stream.
+func dispatch(r *rpc.Request, f acp.Frame) (any, error) {
+	profile, err := bridge.Profile(r, r.PathValue("profile"))
+	if err != nil {
+		return nil, err
+	}
+	switch f.Method {
+	case acp.MethodInitialize:
+		return bridge.Initialize(r, false)
+	case acp.MethodNewSession:
+		session, err := rpc.Call[wire.Session](r, "session.create", wire.SessionCreateParams{Profile: profile.Name})
+		return acp.SessionRef{SessionID: session.SessionID}, err
+	case acp.MethodListSessions:
+		return bridge.ListSessions(r, profile, f)
+	case acp.MethodCancel:
+		ids, err := bridge.ToCancel(r, profile.Name, f)
+		if err == nil {
+			err = bridge.Cancel(r, ids)
+		}
+		return wire.Empty{}, err
+	case acp.MethodPrompt:
+		return prompt(r, profile.Name, f)
+	}
+	return nil, bridge.NoSuchMethod(f)
+}
+
+// A decision is the block with which a prompt answers an approval.
+type decision struct {
+	Type      string `json:"type"`
+	ToolUseID string `json:"tool_use_id"`
+	Decision  string `json:"decision"`
+}
+
+func prompt(r *rpc.Request, profile string, f acp.Frame) (start bridge.Start, err error) {
+	last, err := bridge.LastEvent(r)
+	if err != nil {
+		return start, err
+	}
+	p, err := bridge.Params[acp.Prompt](f)
+	if err != nil {
+		return start, err
+	}
+	for _, block := range p.Prompt {
+		if d := acp.Decode[decision](block); d.Type == "permission_decision" {
+			start, err = decide(r, profile, f, d)
+			return start.Resume(last), err
+		}
+	}
+	if last != nil {
+		return *last, nil // a prompt has no id of its own, so only this marks a retry
+	}
+	run, err := rpc.Call[wire.Run](r, "prompt", wire.PromptParams{
+		Profile: profile, SessionID: p.SessionID, Message: wire.Prompt{Blocks: append([]json.RawMessage{}, p.Prompt...)},
+	})
+	return bridge.Start{RunID: run.RunID}, err
+}
+
+func decide(r *rpc.Request, profile string, f acp.Frame, d decision) (start bridge.Start, err error) {
+	p, err := bridge.SessionParams[acp.Prompt](r, profile, f)
+	if err != nil {
+		return start, err
+	} else if len(p.Prompt) > 1 || d.ToolUseID == "" || d.Decision != bridge.Allow && d.Decision != bridge.Reject {
+		return start, wire.Errorf(wire.CodeInvalidParams, `a permission_decision must be a prompt's only block, with a tool_use_id and the decision "allow" or "reject"`)
+	}
+	// Only an answer that is repeated needs a search of the whole session.
+	for _, state := range []wire.RunState{wire.RunAwaitingApproval, ""} {
+		var asked *wire.Run
+		for run, err := range bridge.Runs(r, p.SessionID, state) {
+			if err != nil {
+				return start, err
+			} else if bridge.ApprovalFor(run, d.ToolUseID) != nil {
+				asked = &run
+			}
+		}
+		if asked != nil {
+			return bridge.Decide(r, *asked, d.ToolUseID, d.Decision == bridge.Allow)
+		}
+	}
+	return start, wire.Errorf(wire.CodeConflict, "session %s is not waiting for an answer about the tool call %.128q", p.SessionID, d.ToolUseID)
+}

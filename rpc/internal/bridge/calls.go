@@ -1,0 +1,127 @@
+// Package bridge is what the routes of other protocols share: calls that take
+// several methods, a run as server-sent events, and the agent's side of the Agent
+// Client Protocol. It is the daemon's own, not a public API.
+package bridge
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/acpd/acpd/agents/acp"
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc"
+)
+
+// Profile returns a profile that takes prompts. It also proves that the caller
+// may read, before a run is begun that they could not follow.
+func Profile(r *rpc.Request, name string) (wire.Profile, error) {
+	var names []string
+	for page := (wire.Page{}); ; {
+		list, err := rpc.Call[wire.ProfileList](r, "profile.list", page)
+		if err != nil {
+			return wire.Profile{}, err
+		}
+		for _, p := range list.Profiles {
+			if p.Spec.Protocol != wire.ProtocolACP {
+				continue
+			} else if p.Name == name {
+				return p, nil
+			}
+			names = append(names, p.Name)
+		}
+		if page.Cursor = list.NextCursor; page.Cursor == "" {
+			return wire.Profile{}, wire.Errorf(wire.CodeNotFound, "there is no profile %.128q that takes prompts: those that you can use are %q", name, names)
+		}
+	}
+}
+
+// SessionParams is [Params] for a request that must name a session of the profile.
+func SessionParams[T any](r *rpc.Request, profile string, f acp.Frame) (params T, err error) {
+	id := acp.Decode[acp.SessionRef](f.Params).SessionID
+	if params, err = Params[T](f); err != nil {
+		return params, err
+	} else if id == "" {
+		return params, wire.Errorf(wire.CodeInvalidParams, "sessionId is required")
+	}
+	session, err := rpc.Call[wire.Session](r, "session.get", wire.SessionRef{SessionID: id})
+	if err == nil && (session.Profile == nil || *session.Profile != profile) {
+		err = wire.Errorf(wire.CodeNotFound, "session %s is not one of the profile %s", id, profile)
+	}
+	return params, err
+}
+
+// Runs yields a session's runs, oldest first: those in one state, or with "" all.
+func Runs(r *rpc.Request, sessionID string, state wire.RunState) iter.Seq2[wire.Run, error] {
+	return func(yield func(wire.Run, error) bool) {
+		for p := (wire.RunListParams{SessionID: sessionID, State: state, Page: wire.Page{Limit: 16}}); ; {
+			list, err := rpc.Call[wire.RunList](r, "run.list", p)
+			if err != nil {
+				yield(wire.Run{}, err)
+				return
+			}
+			for _, run := range list.Runs {
+				if !yield(run, nil) {
+					return
+				}
+			}
+			if p.Cursor = list.NextCursor; p.Cursor == "" {
+				return
+			}
+		}
+	}
+}
+
+// ToCancel returns the ids of the runs that a session/cancel is for, oldest first.
+func ToCancel(r *rpc.Request, profile string, f acp.Frame) (ids []string, err error) {
+	p, err := SessionParams[acp.SessionRef](r, profile, f)
+	if err != nil {
+		return nil, err
+	}
+	// A run that moves between these lists moves to one that is still to be read.
+	for _, state := range []wire.RunState{wire.RunQueued, wire.RunRunning, wire.RunAwaitingApproval, wire.RunRunning} {
+		for run, err := range Runs(r, p.SessionID, state) {
+			if err != nil {
+				return nil, err
+			}
+			ids = append(ids, run.RunID)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
+}
+
+// Cancel cancels runs, the last first so that none of those queued begins.
+func Cancel(r *rpc.Request, ids []string) error {
+	for _, id := range slices.Backward(ids) {
+		if _, err := rpc.Call[wire.Run](r, "run.cancel", wire.RunRef{RunID: id}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ApprovalFor returns the approval that an answer about a tool call is for: the
+// oldest that is pending or, for an answer that is repeated, the last that a
+// principal has decided. It returns nil if the answer is for neither.
+func ApprovalFor(run wire.Run, toolID string) *wire.Approval {
+	oldest := slices.IndexFunc(run.Approvals, func(a wire.Approval) bool { return a.State == wire.ApprovalPending })
+	if oldest >= 0 && run.Approvals[oldest].ToolID == toolID {
+		return &run.Approvals[oldest]
+	}
+	for i, a := range slices.Backward(run.Approvals) {
+		if a.ToolID == toolID && a.DecidedBy != nil {
+			return &run.Approvals[i]
+		}
+	}
+	return nil
+}
+
+// Decide answers for a tool call of a run, and returns where its stream goes on.
+func Decide(r *rpc.Request, run wire.Run, toolID string, approved bool) (Start, error) {
+	approval := ApprovalFor(run, toolID)
+	if approval == nil {
+		return Start{}, wire.Errorf(wire.CodeConflict, "run %s is %s, and is not waiting for an answer about the tool call %.128q", run.RunID, run.State, toolID)
+	}
+	_, err := rpc.Call[wire.Approval](r, "approval.decide", wire.DecideParams{ApprovalID: approval.ApprovalID, Approved: &approved})
+	return Start{RunID: run.RunID, after: approval.ApprovalID}, err
+}
