@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -181,10 +182,13 @@ func (s *stream) take(e *wire.Event) (done bool, err error) {
 		return false, err
 	} else if ended {
 		s.write(s.dialect.End(run))
-	} else {
-		s.write(s.dialect.Pause(run, e.Approval))
+		return true, nil
 	}
-	return true, nil
+	s.write(s.dialect.Pause(run, e.Approval))
+	// A caller that has heard of the approval gets the rest, once someone has decided it.
+	return s.at.after(s.received) || slices.ContainsFunc(run.Approvals, func(a wire.Approval) bool {
+		return a.ApprovalID == e.Approval.ApprovalID && a.State == wire.ApprovalPending
+	}), nil
 }
 
 // write numbers messages, and gathers those that the caller has yet to get.
