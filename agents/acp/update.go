@@ -21,6 +21,9 @@ const (
 	UpdateNotice      = "notice"
 )
 
+// DenialMessageID keeps the daemon's explanation of a denial apart from the agent's last message.
+const DenialMessageID = "acpd-denial"
+
 // SessionUpdate is the params of session/update.
 type SessionUpdate struct {
 	SessionID string          `json:"sessionId"`

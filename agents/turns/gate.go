@@ -20,7 +20,7 @@ import (
 const (
 	maxReason = 4096
 	// denialMessageID keeps the daemon's explanation apart from the agent's last message.
-	denialMessageID = "acpd-denial"
+	denialMessageID = acp.DenialMessageID
 )
 
 // refusal returns why a kind of tool is refused without asking, or "".

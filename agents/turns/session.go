@@ -2,6 +2,7 @@ package turns
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -116,6 +117,11 @@ func (c *conversation) settingAnswered(s *session, f acp.Frame) {
 	if f.Error != nil {
 		s.Problem, s.Settings = "the agent refused that: "+f.Error.Error(), slices.Delete(s.Settings, sent, sent+1)
 		return
+	}
+	// The answer to set_mode is empty, so it is for us to note the mode that an editor is to show.
+	if modes := acp.Decode[map[string]json.RawMessage](s.Offered.Modes); modes != nil && s.Settings[sent].ModeID != "" {
+		modes["currentModeId"] = acp.Encode(s.Settings[sent].ModeID)
+		s.Offered.Modes = acp.Encode(modes)
 	}
 	if i := slices.IndexFunc(s.Settings, func(old acp.Setting) bool { return old.ConfigID == s.Settings[sent].ConfigID }); i < sent {
 		s.Settings = slices.Delete(s.Settings, i, i+1)

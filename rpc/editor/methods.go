@@ -101,8 +101,15 @@ func (c *conn) newSession(f acp.Frame) {
 	if err == nil && c.mayExec { // only then is it worth waiting to learn what the agent lets one set
 		result.SessionSettings, err = c.configure(wire.SessionConfigureParams{SessionID: session.SessionID})
 	}
-	if c.reply(f, result, err); err == nil && !c.mayExec && (len(p.MCPServers) > 0 || p.Cwd != "" && p.Cwd != c.profile.Spec.Cwd) {
-		c.send(bridge.Update(session.SessionID, acp.Notice(ignoredNotice)))
+	if c.reply(f, result, err); err == nil {
+		c.tellIgnored(session.SessionID, p)
+	}
+}
+
+// tellIgnored says so if the editor has asked for what its token may not choose.
+func (c *conn) tellIgnored(sessionID string, p acp.OpenSession) {
+	if !c.mayExec && (len(p.MCPServers) > 0 || p.Cwd != "" && p.Cwd != c.profile.Spec.Cwd) {
+		c.send(bridge.Update(sessionID, acp.Notice(ignoredNotice)))
 	}
 }
 
@@ -122,6 +129,8 @@ func (c *conn) set(f acp.Frame) {
 	}
 	if settings.Modes = nil; f.Method == acp.MethodSetMode {
 		settings.ConfigOptions = nil
+	} else if !acp.Present(settings.ConfigOptions) {
+		settings.ConfigOptions = json.RawMessage("[]") // the protocol requires the list
 	}
 	c.reply(f, settings, err)
 }
@@ -130,7 +139,7 @@ func (c *conn) set(f acp.Frame) {
 // Then it goes on with any run that is still under way, and its approvals.
 func (c *conn) restoreSession(f acp.Frame) {
 	var unfinished []*relay
-	p, err := bridge.SessionParams[acp.SessionRef](c.request, c.profile.Name, f)
+	p, err := bridge.SessionParams[acp.OpenSession](c.request, c.profile.Name, f)
 	if err == nil {
 		unfinished, err = c.replay(p.SessionID, f.Method == acp.MethodLoadSession)
 	}
@@ -139,7 +148,9 @@ func (c *conn) restoreSession(f acp.Frame) {
 		// The history is worth having even if the agent cannot be started now.
 		result.SessionSettings, _ = c.configure(wire.SessionConfigureParams{SessionID: p.SessionID})
 	}
-	c.reply(f, result, err)
+	if c.reply(f, result, err); err == nil {
+		c.tellIgnored(p.SessionID, p)
+	}
 	for _, r := range unfinished {
 		if err == nil && c.claim(r.runID) {
 			if err = r.follow(); err != nil {

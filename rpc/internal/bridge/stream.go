@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
@@ -93,6 +94,17 @@ func Stream(r *rpc.Request, start Start, dialect func(wire.Run) Dialect) error {
 		return err
 	}
 	control := http.NewResponseController(r.Writer)
+	// A write to a reader that has stalled must not outlast its token, or hold up a shutdown.
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(r.Context(), func() {
+		defer close(interrupted)
+		_ = control.SetWriteDeadline(time.Now()) // fails only once the connection has
+	})
+	defer func() {
+		if !stop() {
+			<-interrupted // the writer may not be used once the handler has returned
+		}
+	}()
 	wroteAt := time.Now()
 	for done := false; ; {
 		if s.out.Len() > 0 {
