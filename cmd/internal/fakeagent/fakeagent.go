@@ -26,6 +26,8 @@ type Agent struct {
 	Before map[string]string
 	// Model is named with each session.
 	Model string
+	// Modes, if set, are offered with each session.
+	Modes json.RawMessage `json:",omitempty"`
 	// RequestID, if set, is the JSON id of all its requests. Otherwise they count from 0.
 	RequestID string
 	// CancelReason is the stop reason of a cancelled turn, if not "cancelled".

@@ -141,6 +141,9 @@ func (t *task) opened(result obj) {
 	t.mu.Lock()
 	t.open[t.session] = true
 	t.mu.Unlock()
+	if t.Modes != nil {
+		result["modes"] = t.Modes
+	}
 	if t.Model != "" {
 		result["models"] = obj{"currentModelId": t.Model, "availableModels": []obj{}}
 	}
