@@ -94,7 +94,8 @@ func (d *dialect) Translate(e *wire.Event) []bridge.Message {
 			return nil
 		} else if u.Kind == acp.UpdateThought {
 			return []bridge.Message{message("thinking", text{chunk})}
-		} else if u.MessageID == acp.DenialMessageID && d.said > 0 {
+		}
+		if u.MessageID == acp.DenialMessageID && d.said > 0 {
 			chunk = "\n\n" + chunk // as in the run's content
 		}
 		d.said += len(chunk)

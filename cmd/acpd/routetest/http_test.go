@@ -41,7 +41,7 @@ func (c caller) read(response *http.Response) answer {
 
 func (c caller) fetch(method, path string, body any) answer {
 	c.Helper()
-	response, err := c.request(method, path, body) //nolint:bodyclose // read closes it
+	response, err := c.request(method, path, body)
 	c.check(err)
 	return c.read(response)
 }
@@ -83,7 +83,7 @@ type stream struct {
 
 func (c caller) stream(path string, body any) *stream {
 	c.Helper()
-	response, err := c.request(http.MethodPost, path, body) //nolint:bodyclose // hangUp closes it
+	response, err := c.request(http.MethodPost, path, body)
 	c.check(err)
 	if response.StatusCode != http.StatusOK || response.Header.Get("Content-Type") != "text/event-stream" {
 		c.Fatalf("no stream: %+v", c.read(response))

@@ -32,7 +32,7 @@ type editor struct {
 func (c caller) dial(path string) (*editor, answer) {
 	c.Helper()
 	e := &editor{caller: c}
-	ws, response, err := websocket.Dial(c.Context(), c.daemon.HTTP(path), &websocket.DialOptions{ //nolint:bodyclose // the library closes it
+	ws, response, err := websocket.Dial(c.Context(), c.daemon.HTTP(path), &websocket.DialOptions{
 		HTTPHeader: c.header, OnPingReceived: func(context.Context, []byte) bool { return e.pings.Add(1) > 0 },
 	})
 	if err != nil && response != nil {

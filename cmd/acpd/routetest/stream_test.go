@@ -1,13 +1,13 @@
 package routetest
 
 import (
-	"net/http"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/coder/websocket"
 
+	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -139,8 +139,12 @@ func TestRevokingATokenEndsItsStreams(t *testing.T) {
 func TestShutdownWithStreamsOpen(t *testing.T) {
 	c := begin(t)
 	streams, e := c.busy()
-	stalled := c.stream(chatPath, chatBody(strings.Repeat("fill 500000\n", 12)+"wait end"))
-	c.awaitRun("more is said than a connection holds", func(run wire.Run) bool { return len(run.Content) > 5_900_000 })
+	stalled := c.stream(chatPath, chatBody(strings.Repeat("fill 500000\n", 12)+"plan 1 1\nwait end"))
+	harness.Eventually(t, "more is said than a connection holds", func() bool {
+		status, err := c.owner.Inspect(t.Context(), "backend/analyst")
+		c.check(err)
+		return status.Progress > 0
+	})
 	c.daemon.Signal(syscall.SIGTERM)
 	c.equal("close", e.closed(), websocket.StatusGoingAway)
 	c.equal("exit code", c.daemon.Wait(), 0)
@@ -148,6 +152,9 @@ func TestShutdownWithStreamsOpen(t *testing.T) {
 		s.brokenOff()
 	}
 	c.daemon.Start()
-	c.finishes()
-	c.equal("state", c.fetch(http.MethodGet, runsPath+streams[0].response.Header.Get("X-Acpd-Run-Id"), "").text("state"), "completed")
+	c.fake.Open("end")
+	for _, s := range streams {
+		run := c.call("run.wait", obj{"run_id": s.response.Header.Get("X-Acpd-Run-Id")})
+		c.equal("state", run.text("result.state"), "completed")
+	}
 }
