@@ -45,7 +45,8 @@ func (c *call) checkPrompt(p wire.PromptParams) (agent *agents.Agent, profile *c
 			return nil, nil, err
 		} else if session.Owner != c.caller.Name {
 			return nil, nil, notOurs("session", session.Owner)
-		} else if session.Customized {
+		}
+		if session.Customized {
 			if err := c.need(wire.PermExec, "a session with its own directory, MCP servers, mode or options"); err != nil {
 				return nil, nil, err
 			}
