@@ -20,7 +20,7 @@ import (
 	"github.com/acpd/acpd/rpc/internal/bridge"
 )
 
-// maxInFlight bounds the requests that a connection has open.
+// maxInFlight bounds the requests that a connection has open. As many again are kept for cancelling them.
 const maxInFlight = 256
 
 // Routes returns the protocol's route.
@@ -60,7 +60,7 @@ func serve(r *rpc.Request) {
 	r.Writer.Header().Set("Acp-Connection-Id", ulid.Make().String())
 	r.Upgrade(func(socket *rpc.Socket) {
 		c := &conn{
-			request: r, socket: socket, profile: profile, slots: make(chan struct{}, maxInFlight),
+			request: r, socket: socket, profile: profile, slots: make(chan struct{}, 2*maxInFlight),
 			answers: map[string]chan acp.Frame{}, relayed: map[string]bool{},
 		}
 		defer c.work.Wait()
@@ -100,7 +100,7 @@ func (c *conn) receive(message []byte) {
 		c.reply(f, result, err)
 	case !c.initialized:
 		c.reply(f, nil, wire.Errorf(wire.CodeInvalidRequest, "send initialize first"))
-	case len(c.slots) == maxInFlight:
+	case len(c.slots) == cap(c.slots), len(c.slots) >= maxInFlight && f.Method != acp.MethodCancel:
 		c.reply(f, nil, wire.Errorf(wire.CodeLimitExceeded, "a connection may have %d requests in flight", maxInFlight))
 	default:
 		c.slots <- struct{}{}

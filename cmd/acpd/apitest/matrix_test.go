@@ -69,6 +69,11 @@ var matrix = map[string]row{
 	"run.list":        {own: anyToken, params: with(nil)},
 	"session.list":    {own: anyToken, params: with(nil)},
 	"approval.list":   {own: anyToken, params: with(nil)},
+
+	"run.events":        {anyToken, readsAll, (*scene).run},
+	"session.create":    {own: writers, params: with(obj{"profile": "fake"})},
+	"session.get":       {anyToken, readsAll, (*scene).session},
+	"session.configure": {admins, "no no no no no 401", (*scene).session},
 }
 
 // A scene makes the fixtures that belong to one principal.
@@ -105,6 +110,10 @@ func (s *scene) ask() wire.Run {
 
 func (s *scene) run() obj      { return obj{"run_id": s.runID} }
 func (s *scene) decision() obj { return obj{"approval_id": s.approvalID, "approved": true} }
+
+func (s *scene) session() obj {
+	return obj{"session_id": result[wire.Run](s.admin, "run.get", s.run()).SessionID}
+}
 
 func (s *scene) subscription() obj {
 	m := s.caller.call("subscribe", nil)
