@@ -21,21 +21,23 @@ const (
 )
 
 var effects = map[string]effect{
-	"approval.decide": converges,
-	"approval.list":   reads,
-	"audit.list":      reads,
-	"inspect":         reads,
-	"list":            reads,
-	"logs":            reads,
-	"pause":           converges,
-	"profile.list":    reads,
-	"run.cancel":      converges,
-	"run.get":         reads,
-	"run.list":        reads,
-	"session.list":    reads,
-	"stop":            converges,
-	"token.list":      reads,
-	"whoami":          reads,
+	"approval.decide":   converges,
+	"approval.list":     reads,
+	"audit.list":        reads,
+	"inspect":           reads,
+	"list":              reads,
+	"logs":              reads,
+	"pause":             converges,
+	"profile.list":      reads,
+	"run.cancel":        converges,
+	"run.get":           reads,
+	"run.list":          reads,
+	"session.configure": converges,
+	"session.get":       reads,
+	"session.list":      reads,
+	"stop":              converges,
+	"token.list":        reads,
+	"whoami":            reads,
 }
 
 // call is one invocation of a method, over as many connections as it takes.

@@ -48,6 +48,21 @@ func TestOnlySafeCallsAreSentAgain(t *testing.T) {
 		{"run.list", `{}`, true, func(ctx context.Context, c *client.Client) (any, error) {
 			return c.ListRuns(ctx, wire.RunListParams{})
 		}},
+		{"run.events", `{"run_id":"r","after_seq":3}`, true, func(ctx context.Context, c *client.Client) (any, error) {
+			return c.RunEvents(ctx, wire.RunEventsParams{RunID: "r", AfterSeq: 3})
+		}},
+		{"session.create", `{"profile":"p","name":"n"}`, true, func(ctx context.Context, c *client.Client) (any, error) {
+			return c.CreateSession(ctx, wire.SessionCreateParams{Profile: "p", Name: "n"})
+		}},
+		{"session.create", `{"profile":"p"}`, false, func(ctx context.Context, c *client.Client) (any, error) {
+			return c.CreateSession(ctx, wire.SessionCreateParams{Profile: "p"})
+		}},
+		{"session.get", `{"session_id":"s"}`, true, func(ctx context.Context, c *client.Client) (any, error) {
+			return c.GetSession(ctx, "s")
+		}},
+		{"session.configure", `{"session_id":"s","mode_id":"m"}`, true, func(ctx context.Context, c *client.Client) (any, error) {
+			return c.ConfigureSession(ctx, wire.SessionConfigureParams{SessionID: "s", ModeID: "m"})
+		}},
 		{"session.list", `{}`, true, func(ctx context.Context, c *client.Client) (any, error) {
 			return c.ListSessions(ctx, wire.SessionListParams{})
 		}},

@@ -14,9 +14,10 @@
 // for as long as its context and [Options.ReconnectTimeout] allow.
 //
 // When the connection breaks under a call, the call is sent again if that is
-// harmless: every read and wait, Stop, Pause, CancelRun, Decide, and Start and
-// Prompt, which carry a key by which the daemon knows a repeat. Any other fails
-// with [ErrInterrupted]. A refused token is never tried again.
+// harmless: every read and wait, Stop, Pause, CancelRun, Decide,
+// ConfigureSession, CreateSession with a name, and Start and Prompt, which carry
+// a key by which the daemon knows a repeat. Any other fails with
+// [ErrInterrupted]. A refused token is never tried again.
 //
 // A [Stream] resumes where it broke off, and misses and repeats nothing.
 package client

@@ -43,6 +43,16 @@ func (c *Client) WaitRun(ctx context.Context, p wire.RunWaitParams) (wire.Run, e
 	}})
 }
 
+// RunEvents returns a page of a run's events after p.AfterSeq. If there are none
+// and the run has not ended, it waits for one; p.Timeout counts as in [Client.WaitRun].
+func (c *Client) RunEvents(ctx context.Context, p wire.RunEventsParams) (wire.RunEvents, error) {
+	left := startCountdown(p.Timeout)
+	return invoke[wire.RunEvents](ctx, c, call{method: "run.events", effect: reads, deadline: left.deadline, params: func() any {
+		p.Timeout = left.timeout()
+		return p
+	}})
+}
+
 // CancelRun ends a run, and returns once it has. One that has ended is left as it is.
 func (c *Client) CancelRun(ctx context.Context, runID string) (wire.Run, error) {
 	return invoke[wire.Run](ctx, c, newCall("run.cancel", wire.RunRef{RunID: runID}))
@@ -51,6 +61,34 @@ func (c *Client) CancelRun(ctx context.Context, runID string) (wire.Run, error) 
 // ListRuns returns a page of the runs that the caller may see, oldest first.
 func (c *Client) ListRuns(ctx context.Context, p wire.RunListParams) (wire.RunList, error) {
 	return invoke[wire.RunList](ctx, c, newCall("run.list", p))
+}
+
+// CreateSession makes a session ahead of its first prompt. With a p.Name it
+// returns the caller's session of that name if there is one, and only then is it
+// sent again after a broken connection.
+func (c *Client) CreateSession(ctx context.Context, p wire.SessionCreateParams) (wire.Session, error) {
+	switch {
+	case !utf8.ValidString(p.Name):
+		return wire.Session{}, notUTF8("name")
+	case !utf8.ValidString(p.Cwd):
+		return wire.Session{}, notUTF8("cwd")
+	}
+	call := newCall("session.create", p)
+	if p.Name != "" {
+		call.effect = converges
+	}
+	return invoke[wire.Session](ctx, c, call)
+}
+
+// GetSession returns a session.
+func (c *Client) GetSession(ctx context.Context, sessionID string) (wire.Session, error) {
+	return invoke[wire.Session](ctx, c, newCall("session.get", wire.SessionRef{SessionID: sessionID}))
+}
+
+// ConfigureSession sets a session's mode or one of its options, or neither, and
+// returns what its agent offers. It starts the agent if need be.
+func (c *Client) ConfigureSession(ctx context.Context, p wire.SessionConfigureParams) (wire.SessionSettings, error) {
+	return invoke[wire.SessionSettings](ctx, c, newCall("session.configure", p))
 }
 
 // ListSessions returns a page of the sessions that the caller may see, oldest first.
