@@ -16,8 +16,8 @@ run: build
 test:
 	go test $(RACE) -timeout 20m ./...
 
-# Other people's programs against the daemon. This needs Linux, curl, Node, npm
-# and bubblewrap. The tests have no network, so all that they need is fetched first.
+# Other people's programs against the daemon. This needs Linux, curl, Node, npm,
+# nginx and bubblewrap. The tests have no network, so all that they need is fetched first.
 interop: $(NPM_INSTALLED)
 	go mod download
 	go test $(RACE) -tags interop -count 1 -timeout 10m ./cmd/acpd/interop

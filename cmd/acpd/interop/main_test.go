@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 )
 
@@ -22,6 +23,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
+	fakeagent.RunIfAsked()
 	if err := isolate(); err != nil {
 		fmt.Fprintln(os.Stderr, "these tests run only in a network namespace of their own:", err)
 		os.Exit(1)
@@ -52,7 +54,7 @@ func runScript(t *testing.T, d *harness.Daemon, script, interpreter string, args
 	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, interpreter, args...)
 	cmd.Dir, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = npmDir, strings.NewReader(script), &stderr, time.Second
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "ACPD_URL=" + d.URL, "ACPD_TOKEN=" + d.Token}
+	cmd.Env = newUser(t, d).env()
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s%s", interpreter, err, out, &stderr)

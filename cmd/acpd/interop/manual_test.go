@@ -4,7 +4,9 @@ package interop
 
 import (
 	"encoding/json"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/acpd/acpd/cmd/internal/harness"
@@ -38,4 +40,30 @@ func TestTheNodeExample(t *testing.T) {
 		t.Errorf("it printed %q, want %q", got, want)
 	}
 	expectState(t, d, "counter", wire.StateStopped)
+}
+
+func TestTheIntegrationExamples(t *testing.T) {
+	t.Parallel()
+	profiles, err := os.ReadFile(root + "/testdata/example/acpd.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for heading, want := range map[string][]string{
+		"AuraBoot with curl":  {"event: confirm_required", `data: {"content":"42\n"}`, `"status":"success"`, `"state":"completed"`},
+		"CloudBase with curl": {`"stopReason":"awaiting_permission"`, `"text":"42\n"`, `"id":2,"result":{"stopReason":"end_turn"}`, "data: [DONE]"},
+		"With acpx":           {"42"},
+	} {
+		t.Run(heading, func(t *testing.T) {
+			t.Parallel()
+			d := harness.Start(t, strings.Replace(string(profiles), "../../bin/acpd", harness.Binary(t), 1))
+			printed := strings.Join(runScript(t, d, example(t, "integrations.md", heading), "sh", "-e"), "\n")
+			rest := printed
+			for _, text := range want {
+				var found bool
+				if _, rest, found = strings.Cut(rest, text); !found {
+					t.Fatalf("%s is missing, or out of order, in:\n%s", text, printed)
+				}
+			}
+		})
+	}
 }
