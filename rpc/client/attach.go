@@ -4,13 +4,20 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"sync/atomic"
+	"time"
 
 	"github.com/coder/websocket"
 )
+
+// attachGrace lets a request that was piped in be answered, without keeping an
+// editor that is closing waiting for a whole turn.
+const attachGrace = 2 * time.Second
 
 // AttachOptions say what [Client.Attach] connects to.
 type AttachOptions struct {
@@ -20,9 +27,10 @@ type AttachOptions struct {
 }
 
 // Attach makes a profile an agent of the Agent Client Protocol on in and out,
-// with a message to a line. It returns nil when in ends, and an error if the
-// connection does; sessions and runs go on either way. A read of in that is
-// under way by then is abandoned.
+// with a message to a line. It returns nil once in has ended and its requests
+// have been answered, or two seconds have passed. It returns an error if the
+// connection ends first, and abandons any read of in that is under way.
+// Sessions and runs go on either way.
 func (c *Client) Attach(ctx context.Context, opts AttachOptions, in io.Reader, out io.Writer) error {
 	header := http.Header{}
 	if opts.OnBehalfOf != "" {
@@ -37,13 +45,28 @@ func (c *Client) Attach(ctx context.Context, opts AttachOptions, in io.Reader, o
 	defer end(nil)
 	defer context.AfterFunc(c.closed, func() { end(ErrClosed) })()
 
+	var owed atomic.Int64 // the requests that have no answer yet, and one until in ends
+	owed.Store(1)
+	settle := func() {
+		if owed.Add(-1) == 0 {
+			end(io.EOF)
+		}
+	}
 	go func() {
 		for lines := bufio.NewReader(in); ctx.Err() == nil; {
 			line, err := lines.ReadBytes('\n')
 			if line = bytes.TrimSpace(line); len(line) > 0 {
+				if hasID, hasMethod := outline(line); hasID && hasMethod {
+					owed.Add(1)
+				}
 				_ = socket.Write(ctx, websocket.MessageText, line) // the read below tells why it failed
 			}
 			if err != nil {
+				settle()
+				select {
+				case <-ctx.Done():
+				case <-time.After(attachGrace):
+				}
 				end(err)
 			}
 		}
@@ -60,6 +83,15 @@ func (c *Client) Attach(ctx context.Context, opts AttachOptions, in io.Reader, o
 		}
 		if _, err := out.Write(append(message, '\n')); err != nil {
 			return err
+		} else if hasID, hasMethod := outline(message); hasID && !hasMethod {
+			settle()
 		}
 	}
+}
+
+// outline tells requests, which have both, from notifications and responses.
+func outline(message []byte) (hasID, hasMethod bool) {
+	var m struct{ ID, Method json.RawMessage }
+	_ = json.Unmarshal(message, &m) // the daemon answers what is not JSON, with a null id
+	return m.ID != nil && string(m.ID) != "null", m.Method != nil
 }
