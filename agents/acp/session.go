@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -102,10 +103,8 @@ func MCPServers(servers []wire.MCPServer) []json.RawMessage {
 	for i, s := range servers {
 		if s.URL == "" {
 			encoded[i] = Encode(local{s.Name, s.Command, append([]string{}, s.Args...), pairs(s.Env)})
-		} else if s.Type == "" {
-			encoded[i] = Encode(remote{"http", s.Name, s.URL, pairs(s.Headers)})
 		} else {
-			encoded[i] = Encode(remote{s.Type, s.Name, s.URL, pairs(s.Headers)})
+			encoded[i] = Encode(remote{cmp.Or(s.Type, "http"), s.Name, s.URL, pairs(s.Headers)})
 		}
 	}
 	return encoded
