@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -30,10 +31,15 @@ const (
 	// With less room than this the disk counts as full, although bbolt might
 	// still find free pages in its file. Callers get one answer, not a lottery.
 	minFreeBytes = 256 << 10
+	trimInterval = 100 * time.Millisecond
 )
 
 // A DB is an open database.
-type DB struct{ bolt *bolt.DB }
+type DB struct {
+	bolt *bolt.DB
+	// trimmedAt is when the mapping was last trimmed, in Unix nanoseconds.
+	trimmedAt atomic.Int64
+}
 
 // Open opens the database at path, creating it if there is none.
 func Open(path string) (*DB, error) {
@@ -129,13 +135,28 @@ func guard(use func() error) (err error) {
 // View runs read on a snapshot. It must be brief, and never wait on a client:
 // pages cannot be reused while it runs.
 func (db *DB) View(read func(Tx) error) error {
-	return guard(func() error { return db.bolt.View(func(tx *bolt.Tx) error { return read(Tx{tx}) }) })
+	return guard(func() error { return db.bolt.View(db.trimming(read)) })
 }
 
 // Update runs write in a transaction, which is on disk when it returns nil.
 // Only the journal calls it.
 func (db *DB) Update(write func(Tx) error) error {
-	return guard(func() error { return db.bolt.Update(func(tx *bolt.Tx) error { return write(Tx{tx}) }) })
+	return guard(func() error { return db.bolt.Update(db.trimming(write)) })
+}
+
+// trimming follows a transaction, now and then, by handing the mapped pages back
+// to the page cache. Each page that is ever touched would otherwise count as the
+// daemon's memory, which would seem to grow with the file.
+func (db *DB) trimming(use func(Tx) error) func(*bolt.Tx) error {
+	return func(tx *bolt.Tx) error {
+		err := use(Tx{tx})
+		now, last := time.Now().UnixNano(), db.trimmedAt.Load()
+		if time.Duration(now-last).Abs() > trimInterval && db.trimmedAt.CompareAndSwap(last, now) {
+			// The mapping cannot move during a transaction. It is shared and read-only, so nothing is lost.
+			_, _, _ = unix.Syscall(unix.SYS_MADVISE, db.bolt.Info().Data, uintptr(tx.Size()), unix.MADV_DONTNEED)
+		}
+		return err
+	}
 }
 
 // CheckRoom returns an error while the disk is full.

@@ -14,8 +14,8 @@ import (
 	"github.com/acpd/acpd/cmd/internal/harness"
 )
 
-// The daemon's own memory, without the store's mapped file, once a reply has been
-// made whose reader has read nothing. It should not grow with the reply.
+// The daemon's resident memory, once a reply has been made whose reader has read
+// nothing. It should not grow with the reply.
 func BenchmarkStalledStream(b *testing.B) {
 	for _, mib := range []int{16, 64} {
 		b.Run(fmt.Sprint(mib, "MiB"), func(b *testing.B) {
@@ -32,7 +32,7 @@ func BenchmarkStalledStream(b *testing.B) {
 					return must(owner.Inspect(b.Context(), "fake")).Progress > 0
 				})
 				status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", d.PID())))
-				held = max(held, must(strconv.Atoi(string(regexp.MustCompile(`RssAnon:\s*(\d+)`).FindSubmatch(status)[1]))))
+				held = max(held, must(strconv.Atoi(string(regexp.MustCompile(`VmRSS:\s*(\d+)`).FindSubmatch(status)[1]))))
 				if n := must(io.Copy(io.Discard, response.Body)); n < int64(mib)<<20 {
 					b.Fatalf("the stream had only %d bytes", n)
 				}

@@ -72,10 +72,10 @@ func (b *talk) receive(updates int) {
 	}
 }
 
-// anonymousMiB leaves out the store's pages, which the kernel may drop at will.
-func (b *talk) anonymousMiB() float64 {
+// residentMiB leaves out the store's pages, which the kernel may drop at will.
+func (b *talk) residentMiB() float64 {
 	status := must(os.ReadFile(fmt.Sprintf("/proc/%d/status", b.daemon.PID())))
-	return float64(must(strconv.Atoi(string(regexp.MustCompile(`RssAnon:\s*(\d+)`).FindSubmatch(status)[1])))) / 1024
+	return float64(must(strconv.Atoi(string(regexp.MustCompile(`VmRSS:\s*(\d+)`).FindSubmatch(status)[1])))) / 1024
 }
 
 // From an agent's write until a subscriber has the chunk, which is on the disk by then.
@@ -147,7 +147,7 @@ func BenchmarkLongRun(tb *testing.B) {
 			b.fake.Open(fmt.Sprint(round, "-", part))
 			b.receive(chunks)
 			took[part] += time.Since(began)
-			memory[part] = max(memory[part], b.anonymousMiB())
+			memory[part] = max(memory[part], b.residentMiB())
 		}
 	}
 	for name, part := range map[string]int{"early": 0, "late": parts - 1} {
