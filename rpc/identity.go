@@ -5,9 +5,13 @@ import (
 
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events/audit"
+	"github.com/acpd/acpd/rpc/auth"
 )
 
 func authenticate(c *call, p wire.AuthenticateParams) (wire.Identity, error) {
+	if p.Code != "" {
+		return signIn(c, p)
+	}
 	principal, err := c.Keyring.Authenticate(p.Token)
 	if err != nil {
 		return wire.Identity{}, err
@@ -20,6 +24,29 @@ func authenticate(c *call, p wire.AuthenticateParams) (wire.Identity, error) {
 		return wire.Identity{}, wire.Errorf(wire.CodeConflict, "this connection belongs to %s: open another for a different token", c.caller.Name)
 	}
 	return whoami(c, wire.Empty{})
+}
+
+func signIn(c *call, p wire.AuthenticateParams) (wire.Identity, error) {
+	if p.Token != "" || c.caller != nil {
+		return wire.Identity{}, invalidParams("a code is for a connection that has no token")
+	}
+	token, err := c.Keyring.Redeem(p.Code, func(issuer *auth.Principal) *wire.AuditRecord {
+		signingIn := *c
+		signingIn.caller = issuer
+		return signingIn.cause()
+	})
+	if err != nil {
+		return wire.Identity{}, err
+	}
+	identity, err := authenticate(c, wire.AuthenticateParams{Token: token})
+	if err == nil {
+		identity.Token = token
+	}
+	return identity, err
+}
+
+func createSignIn(c *call, _ wire.Empty) (wire.SignInCode, error) {
+	return c.Keyring.NewCode(c.caller, c.cause())
 }
 
 func whoami(c *call, _ wire.Empty) (wire.Identity, error) {

@@ -41,7 +41,15 @@ func Permissions() []Permission {
 // AuthenticateParams are the params of authenticate, the first call on a
 // connection that could not send an Authorization header.
 type AuthenticateParams struct {
-	Token string `json:"token"`
+	Token string `json:"token,omitempty"`
+	// Code, from signin.create, takes the place of Token.
+	Code string `json:"code,omitempty"`
+}
+
+// SignInCode is the result of signin.create. It authenticates one connection as the caller.
+type SignInCode struct {
+	Code      string    `json:"code"`
+	ExpiresAt time.Time `json:"expires_at"`
 }
 
 // Identity is the result of whoami and authenticate.
@@ -51,6 +59,9 @@ type Identity struct {
 	Permissions []Permission `json:"permissions"`
 	// Version is the daemon's.
 	Version string `json:"version"`
+	// Token is set when a code was given. It has the same rights for twelve hours,
+	// unless the token that asked for the code ends sooner.
+	Token string `json:"token,omitempty"`
 }
 
 // TokenCreateParams are the params of token.create. For each list, nil and

@@ -16,15 +16,16 @@ type Bucket string
 const (
 	meta Bucket = "meta"
 
-	Agents  Bucket = "agents"  // agent id
-	Inputs  Bucket = "inputs"  // agent id
-	Trash   Bucket = "trash"   // id of a removed agent whose directory may remain
-	Budgets Bucket = "budgets" // principal and profile, or agent id
-	Held    Bucket = "held"    // name of a profile that a caller has stopped
-	Tokens  Bucket = "tokens"  // principal
-	Events  Bucket = "events"  // seq; two lines of JSON, the envelope and the event
-	Marks   Bucket = "marks"   // agent id
-	Audit   Bucket = "audit"   // serial number
+	Agents  Bucket = "agents"   // agent id
+	Inputs  Bucket = "inputs"   // agent id
+	Trash   Bucket = "trash"    // id of a removed agent whose directory may remain
+	Budgets Bucket = "budgets"  // principal and profile, or agent id
+	Held    Bucket = "held"     // name of a profile that a caller has stopped
+	Tokens  Bucket = "tokens"   // principal
+	SignIns Bucket = "sign_ins" // hash of the token that a sign-in code gave
+	Events  Bucket = "events"   // seq; two lines of JSON, the envelope and the event
+	Marks   Bucket = "marks"    // agent id
+	Audit   Bucket = "audit"    // serial number
 
 	Conversations Bucket = "conversations" // id of an agent that is conversing
 	Hosted        Bucket = "hosted"        // that id "/" id of a session that it serves

@@ -41,10 +41,12 @@ type record struct {
 type Keyring struct {
 	journal *events.Journal
 
-	changing sync.Mutex // held across a commit
+	changing sync.Mutex      // held across a commit; guards codes
+	codes    map[string]code // by hash
 	mu       sync.RWMutex
 	byName   map[string]record
 	byHash   map[string]*Principal
+	signIns  map[string]*signIn // by hash
 }
 
 // A token has 130 random bits, so a fast hash with no salt hides it well.
@@ -54,19 +56,19 @@ func newToken() string { return tokenPrefix + strings.ToLower(rand.Text()) }
 
 // Open loads the stored tokens, and the owner's from its file, which it writes if there is none.
 func Open(journal *events.Journal, ownerTokenPath string) (*Keyring, error) {
-	k := &Keyring{journal: journal, byName: map[string]record{}, byHash: map[string]*Principal{}}
-	err := journal.View(func(tx store.Tx) error {
-		return store.Each(tx, store.Tokens, func(_ string, r *record) { k.set(*r) })
-	})
-	if err != nil {
-		return nil, err
+	k := &Keyring{
+		journal: journal, codes: map[string]code{}, byName: map[string]record{}, byHash: map[string]*Principal{}, signIns: map[string]*signIn{},
 	}
 	owner, err := loadOwner(ownerTokenPath)
 	if err != nil {
 		return nil, err
 	}
 	k.set(owner)
-	return k, nil
+	return k, journal.View(func(tx store.Tx) error {
+		return errors.Join(
+			store.Each(tx, store.Tokens, func(_ string, r *record) { k.set(*r) }),
+			store.Each(tx, store.SignIns, func(digest string, s *signIn) { k.addSignIn(digest, s) }))
+	})
 }
 
 func loadOwner(path string) (record, error) {
@@ -100,7 +102,7 @@ func (k *Keyring) set(r record) {
 	}
 	k.byName[r.Name] = r
 	if r.Hash != "" {
-		k.byHash[r.Hash] = newPrincipal(r.TokenInfo)
+		k.byHash[r.Hash] = newPrincipal(r.TokenInfo, r.Hash)
 	}
 }
 
@@ -116,6 +118,9 @@ func (k *Keyring) Authenticate(token string) (*Principal, error) {
 	digest := hash(token)
 	k.mu.RLock()
 	p := k.byHash[digest]
+	if s := k.signIns[digest]; s != nil {
+		p = s.principal
+	}
 	k.mu.RUnlock()
 	switch {
 	case p == nil:

@@ -34,12 +34,13 @@ var (
 type Principal struct {
 	wire.TokenInfo
 	allAgents bool
+	hash      string // of the named token, also for a sign-in that came of it
 	valid     context.Context
 	revoke    context.CancelFunc
 }
 
-func newPrincipal(info wire.TokenInfo) *Principal {
-	p := &Principal{TokenInfo: info, allAgents: roles[info.Role].allAgents}
+func newPrincipal(info wire.TokenInfo, hash string) *Principal {
+	p := &Principal{TokenInfo: info, hash: hash, allAgents: roles[info.Role].allAgents}
 	if info.ExpiresAt != nil {
 		p.valid, p.revoke = context.WithDeadline(context.Background(), *info.ExpiresAt)
 	} else {

@@ -106,6 +106,11 @@ func (c *Client) WhoAmI(ctx context.Context) (wire.Identity, error) {
 	return invoke[wire.Identity](ctx, c, newCall("whoami", wire.Empty{}))
 }
 
+// CreateSignIn returns a code with which a browser signs in as the caller, once and within a minute.
+func (c *Client) CreateSignIn(ctx context.Context) (wire.SignInCode, error) {
+	return invoke[wire.SignInCode](ctx, c, newCall("signin.create", nil))
+}
+
 // CreateToken makes a token. The daemon never shows it again.
 func (c *Client) CreateToken(ctx context.Context, p wire.TokenCreateParams) (wire.NewToken, error) {
 	return invoke[wire.NewToken](ctx, c, newCall("token.create", p))
