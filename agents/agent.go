@@ -135,7 +135,10 @@ func (a *Agent) commit(next *record, s step) error {
 			}
 			return err
 		},
-		Stored: func() { a.unstored.Add(-1) },
+		Stored: func() {
+			a.unstored.Add(-1)
+			reg.tally(old, next)
+		},
 		Apply: func() {
 			a.unstored.Add(1)
 			if s.budget != nil {

@@ -17,17 +17,21 @@ const maxSuggestions = 5
 // An index finds agents, and keeps names and idempotency keys unique. Its lock
 // is taken inside the journal's.
 type index struct {
-	mu     sync.RWMutex
-	all    []*Agent // by id, which is by age
-	byID   map[string]*Agent
-	byName map[string][]*Agent // by OWNER/NAME, oldest first
+	mu      sync.RWMutex
+	all     []*Agent // by id, which is by age
+	byID    map[string]*Agent
+	byName  map[string][]*Agent // by OWNER/NAME, oldest first
+	byState map[wire.State]int
 	// These two also hold an agent whose start is not stored yet.
 	live  map[string]*Agent // the unfinished, by OWNER/NAME
 	byKey map[string]*Agent
 }
 
 func newIndex() *index {
-	return &index{byID: map[string]*Agent{}, byName: map[string][]*Agent{}, live: map[string]*Agent{}, byKey: map[string]*Agent{}}
+	return &index{
+		byID: map[string]*Agent{}, byName: map[string][]*Agent{}, byState: map[wire.State]int{},
+		live: map[string]*Agent{}, byKey: map[string]*Agent{},
+	}
 }
 
 func compareID(a *Agent, id string) int { return cmp.Compare(a.id, id) }
@@ -53,7 +57,10 @@ func (ix *index) apply(a *Agent, old, next *record, show func()) {
 		if key := next.Idempotency.Key; key != "" {
 			ix.byKey[key] = a
 		}
+	} else {
+		ix.byState[old.State]--
 	}
+	ix.byState[next.State]++
 	if !next.State.Final() {
 		ix.live[name] = a
 	} else if ix.live[name] == a {
@@ -70,6 +77,7 @@ func (ix *index) remove(a *Agent, r *record) {
 	if ix.byName[name] = deleteByID(ix.byName[name], a); len(ix.byName[name]) == 0 {
 		delete(ix.byName, name)
 	}
+	ix.byState[r.State]--
 	delete(ix.byID, a.id)
 	delete(ix.byKey, r.Idempotency.Key)
 }

@@ -21,7 +21,10 @@ type Options struct {
 	LogMaxSize int64
 	// Converse takes on the agents that speak the Agent Client Protocol.
 	Converse Converser
-	Log      *slog.Logger
+	// Tally, if it is set, is told what each change adds to an agent's counts. It
+	// runs inside the journal's lock, so it must be brief.
+	Tally func(Tally)
+	Log   *slog.Logger
 }
 
 // A Registry holds every agent.

@@ -111,6 +111,7 @@ func (s *Subscription) sendEntry(ctx context.Context, e *entry, rest []*entry) e
 	}
 	if s.filter.wants(e.Type) {
 		s.out.open().addEncoded(e.body)
+		s.out.date(e.Time.UnixNano())
 	}
 	if lines != nil && e.Launch {
 		// Send a run's first lines before any later event. A client that resumes

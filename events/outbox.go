@@ -3,6 +3,7 @@ package events
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/acpd/acpd/config/wire"
@@ -15,6 +16,9 @@ var batches = sync.Pool{New: func() any { return new(Batch) }}
 type outbox struct {
 	sink  Sink
 	batch *Batch
+	// oldest is the earliest time in the batch, or 0. sending shows it while the sink runs.
+	oldest  int64
+	sending *atomic.Int64
 	// manyLogs is set for a subscription that one bad log must not end.
 	manyLogs bool
 }
@@ -32,16 +36,25 @@ func (o *outbox) open() *Batch {
 	return o.batch
 }
 
+// date notes the time of an event that is added to the batch.
+func (o *outbox) date(unixNano int64) {
+	if o.oldest == 0 || unixNano < o.oldest {
+		o.oldest = unixNano
+	}
+}
+
 func (o *outbox) flush() (err error) {
 	if o.batch == nil {
 		return nil
 	}
 	if len(o.batch.ends) > 0 {
+		o.sending.Store(o.oldest)
 		err = o.sink(o.batch)
+		o.sending.Store(0)
 	}
 	o.batch.reset()
 	batches.Put(o.batch)
-	o.batch = nil
+	o.batch, o.oldest = nil, 0
 	return err
 }
 
@@ -61,6 +74,7 @@ func (o *outbox) addLines(agentID string, c *logfile.Cursor, through uint64, lea
 			batch.add(gapEvent(agentID, line.Number, line.Number+line.Missing-1))
 		} else if level := line.Level(); level >= least {
 			batch.addLine(agentID, line, level)
+			o.date(line.Time)
 		}
 		return !batch.full()
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/acpd/acpd/config/wire"
@@ -56,6 +57,10 @@ type Subscription struct {
 	start   wire.Subscription
 	deliver func(context.Context) error
 
+	opened time.Time
+	// sending is the time of the oldest event that the sink is busy with, in Unix nanoseconds, or 0.
+	sending atomic.Int64
+
 	awake  chan struct{}
 	mu     sync.Mutex
 	unread map[*Feed]struct{}
@@ -68,7 +73,7 @@ type Subscription struct {
 
 func (j *Journal) newSubscription(filter Filter) *Subscription {
 	return &Subscription{
-		journal: j, filter: filter, awake: make(chan struct{}, 1),
+		journal: j, filter: filter, opened: time.Now(), awake: make(chan struct{}, 1),
 		unread: map[*Feed]struct{}{}, lines: map[string]*logfile.Cursor{},
 	}
 }
@@ -175,7 +180,7 @@ func (s *Subscription) Start() wire.Subscription { return s.start }
 
 // Run sends events to sink until ctx ends, something fails, or a follow is complete.
 func (s *Subscription) Run(ctx context.Context, sink Sink) error {
-	s.out = outbox{sink: sink, manyLogs: s.filter.AgentID == ""}
+	s.out = outbox{sink: sink, sending: &s.sending, manyLogs: s.filter.AgentID == ""}
 	return s.deliver(ctx)
 }
 

@@ -69,7 +69,11 @@ func (c *call) cause() *wire.AuditRecord {
 }
 
 // dispatch carries out a call.
-func (s *Server) dispatch(c *call, params json.RawMessage) (any, *wire.Error) {
+func (s *Server) dispatch(c *call, params json.RawMessage) (_ any, failure *wire.Error) {
+	if s.Observe != nil {
+		began := time.Now()
+		defer func() { s.Observe(c.method.Name, time.Since(began), failure) }()
+	}
 	result, err := c.run(params)
 	if err == nil {
 		return result, nil

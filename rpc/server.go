@@ -15,6 +15,7 @@ import (
 
 	"github.com/acpd/acpd/agents"
 	"github.com/acpd/acpd/agents/turns"
+	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events"
 	"github.com/acpd/acpd/events/audit"
 	"github.com/acpd/acpd/rpc/auth"
@@ -49,12 +50,16 @@ type Options struct {
 	Keyring  *auth.Keyring
 	Version  string
 	Log      *slog.Logger
+	// Observe, if it is set, is told of each call of a method in the table.
+	Observe func(method string, took time.Duration, failure *wire.Error)
 }
 
 // A Server answers calls. It is the [http.Handler] of /rpc.
 type Server struct {
 	Options
 	methods map[string]*Method
+	// document is built on first use, since most daemons are never asked for it.
+	document func() (wire.OpenRPC, error)
 
 	closing context.Context
 	close   context.CancelCauseFunc
@@ -70,6 +75,7 @@ func NewServer(options Options) *Server {
 	for _, m := range Methods() {
 		s.methods[m.Name] = m
 	}
+	s.document = sync.OnceValues(func() (wire.OpenRPC, error) { return describe(Methods(), s.Version) })
 	return s
 }
 

@@ -12,12 +12,9 @@ import (
 	"github.com/acpd/acpd/events"
 )
 
-// progressAlias is another name for ProgressUpdate in a filter.
-const progressAlias = "Progress"
-
 func subscribe(c *call, p wire.SubscribeParams) (wire.Subscription, error) {
 	for i, name := range p.Types {
-		if name == progressAlias {
+		if name == wire.ProgressAlias {
 			p.Types[i] = wire.EventProgressUpdate
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/acpd/acpd/agents"
@@ -25,6 +26,7 @@ type conversation struct {
 	process *agents.Process
 	stirred chan struct{} // a caller has changed something
 	done    chan struct{}
+	census  atomic.Pointer[Census]
 
 	mu sync.Mutex
 	// memory is nil until it is loaded, and again after a commit has failed.

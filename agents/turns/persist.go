@@ -111,6 +111,7 @@ func (c *conversation) commit() error {
 	if err := c.service.journal.Commit(events.Change{Events: d.events, Write: c.write}); err != nil {
 		return err
 	}
+	c.countDraft()
 	last := ""
 	for _, e := range d.events {
 		if e.RunID != last {
@@ -205,6 +206,7 @@ func (c *conversation) load() error {
 			ProtocolVersion: acp.Version, ClientInfo: acp.Implementation{Name: "acpd", Version: c.service.version},
 		}))
 	}
+	c.takeCensus()
 	return nil
 }
 

@@ -6,14 +6,16 @@ import (
 	"sync"
 
 	"github.com/acpd/acpd/agents"
+	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events"
 )
 
 // A Service holds the conversations with every live agent, and reads the stored ones.
 type Service struct {
-	journal *events.Journal
-	log     *slog.Logger
-	version string
+	journal  *events.Journal
+	log      *slog.Logger
+	version  string
+	runEnded func(profile string, outcome wire.RunState)
 
 	// prompting lets one prompt at a time choose a principal's process for a profile.
 	prompting shared[sync.Mutex]

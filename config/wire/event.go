@@ -23,6 +23,9 @@ const (
 	EventApprovalDecided   EventType = "ApprovalDecided"
 )
 
+// ProgressAlias is another name for ProgressUpdate in a filter.
+const ProgressAlias EventType = "Progress"
+
 // EventTypes lists every event type.
 func EventTypes() []EventType {
 	return []EventType{

@@ -53,6 +53,9 @@ func Number(key []byte) uint64 { return binary.BigEndian.Uint64(key) }
 // A Tx is a transaction. The slices that it returns are valid only inside it.
 type Tx struct{ bolt *bolt.Tx }
 
+// Size returns the bytes that the database takes, its free pages included.
+func (tx Tx) Size() int64 { return tx.bolt.Size() }
+
 // Get decodes the value at key into v, and reports whether there is one.
 func (tx Tx) Get(bucket Bucket, key []byte, v any) (bool, error) {
 	b := tx.bolt.Bucket([]byte(bucket))

@@ -29,6 +29,7 @@ var effects = map[string]effect{
 	"logs":              reads,
 	"pause":             converges,
 	"profile.list":      reads,
+	"rpc.discover":      reads,
 	"run.cancel":        converges,
 	"run.get":           reads,
 	"run.list":          reads,

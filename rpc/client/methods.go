@@ -111,6 +111,11 @@ func (c *Client) CreateSignIn(ctx context.Context) (wire.SignInCode, error) {
 	return invoke[wire.SignInCode](ctx, c, newCall("signin.create", nil))
 }
 
+// Discover returns the OpenRPC document of the daemon's API.
+func (c *Client) Discover(ctx context.Context) (wire.OpenRPC, error) {
+	return invoke[wire.OpenRPC](ctx, c, newCall("rpc.discover", wire.Empty{}))
+}
+
 // CreateToken makes a token. The daemon never shows it again.
 func (c *Client) CreateToken(ctx context.Context, p wire.TokenCreateParams) (wire.NewToken, error) {
 	return invoke[wire.NewToken](ctx, c, newCall("token.create", p))

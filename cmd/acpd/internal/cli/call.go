@@ -24,7 +24,7 @@ place of JSON, - reads standard input.`,
   acpd call logs '{"agent_id": "crawl", "after": 500, "limit": 10}'
   acpd call start - < agent.json`,
 		Args:              takes(1, 2),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		ValidArgsFunction: firstArg(a.completeMethods),
 		PreRunE: func(_ *cobra.Command, args []string) (err error) {
 			if len(args) < 2 {
 				return nil

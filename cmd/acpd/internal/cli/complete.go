@@ -91,6 +91,16 @@ func (a *app) completeAgents(suits func(wire.State) bool) cobra.CompletionFunc {
 	}
 }
 
+func (a *app) completeMethods(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) (words []string, _ error) {
+		api, err := c.Discover(ctx)
+		for _, method := range api.Methods {
+			words = append(words, method.Name)
+		}
+		return words, err
+	})
+}
+
 func (a *app) completeProfiles(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) (words []string, _ error) {
 		list, err := c.ListProfiles(ctx, wire.Page{})

@@ -1,0 +1,50 @@
+package wire
+
+import "encoding/json"
+
+// OpenRPC is the result of rpc.discover: the API as an OpenRPC document. Its
+// schemas are JSON Schema, draft 7.
+type OpenRPC struct {
+	OpenRPC string      `json:"openrpc"`
+	Info    APIInfo     `json:"info"`
+	Methods []APIMethod `json:"methods"`
+	// Notifications are those that the daemon sends, for which OpenRPC has no place of its own.
+	Notifications []APIValue    `json:"x-notifications"`
+	Components    APIComponents `json:"components"`
+}
+
+// APIInfo names the API and the daemon's version.
+type APIInfo struct {
+	Title   string `json:"title"`
+	Version string `json:"version"`
+}
+
+// APIMethod describes a method.
+type APIMethod struct {
+	Name    string `json:"name"`
+	Summary string `json:"summary"`
+	// Permission is what every call of it needs, besides a token. Some params need more.
+	Permission     Permission `json:"x-permission,omitempty"`
+	ParamStructure string     `json:"paramStructure"`
+	Params         []APIValue `json:"params"`
+	Result         APIValue   `json:"result"`
+	Errors         []APIRef   `json:"errors"`
+}
+
+// APIValue describes a param, a result, or the params of a notification.
+type APIValue struct {
+	Name     string          `json:"name"`
+	Required bool            `json:"required,omitempty"`
+	Schema   json.RawMessage `json:"schema"`
+}
+
+// APIRef points into the document's components.
+type APIRef struct {
+	Ref string `json:"$ref"`
+}
+
+// APIComponents holds what the rest of the document refers to, by name.
+type APIComponents struct {
+	Schemas map[string]json.RawMessage `json:"schemas"`
+	Errors  map[string]Error           `json:"errors"`
+}

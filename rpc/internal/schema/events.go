@@ -1,0 +1,100 @@
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/acpd/acpd/config/wire"
+)
+
+// A [wire.Event] has the fields of every type. These say which belong to each.
+type (
+	anyEvent struct {
+		Type string `json:"type"`
+		// Subscription is left out within a batch or a result.
+		Subscription string    `json:"subscription,omitempty"`
+		Time         time.Time `json:"time"`
+	}
+	agentEvent struct {
+		anyEvent
+		AgentID string `json:"agent_id"`
+	}
+	storedEvent struct {
+		agentEvent
+		Seq uint64 `json:"seq"`
+	}
+	runEvent struct {
+		storedEvent
+		RunID string `json:"run_id"`
+	}
+	approvalEvent struct {
+		runEvent
+		Approval wire.Approval `json:"approval"`
+	}
+)
+
+func eventShape(t wire.EventType) any {
+	switch t {
+	case wire.EventStateChange:
+		return struct {
+			storedEvent
+			wire.StateChange
+		}{}
+	case wire.EventProgressUpdate:
+		return struct {
+			storedEvent
+			wire.ProgressUpdate
+		}{}
+	case wire.EventLogLine:
+		return struct {
+			agentEvent
+			wire.LogLine
+		}{}
+	case wire.EventRemoved:
+		return storedEvent{}
+	case wire.EventGap:
+		return struct {
+			anyEvent
+			AgentID string `json:"agent_id,omitempty"`
+			wire.Gap
+		}{}
+	case wire.EventEnd:
+		return agentEvent{}
+	case wire.EventRunChange:
+		return struct {
+			runEvent
+			wire.RunChange
+		}{}
+	case wire.EventRunUpdate:
+		return struct {
+			runEvent
+			Update json.RawMessage `json:"update"`
+		}{}
+	case wire.EventApprovalRequested, wire.EventApprovalDecided:
+		return approvalEvent{}
+	}
+	return nil
+}
+
+// event describes a [wire.Event] as one of a schema for each type, such as StateChangeEvent.
+func (c *Catalog) event() *jsonschema.Schema {
+	union := &jsonschema.Schema{Description: "Later releases add types, which a client should ignore."}
+	for _, t := range wire.EventTypes() {
+		shape := eventShape(t)
+		if shape == nil {
+			c.err = errors.Join(c.err, fmt.Errorf("the event %s has no shape", t))
+			continue
+		}
+		union.OneOf = append(union.OneOf, c.refer(string(t)+"Event", func() *jsonschema.Schema {
+			s := c.object(reflect.TypeOf(shape))
+			s.Properties["type"].Const = new(any(t))
+			return s
+		}))
+	}
+	return union
+}
