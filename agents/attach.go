@@ -47,7 +47,7 @@ func (a *Agent) launch() {
 
 func (a *Agent) spawnShim() (*shim.Link, shim.Allowance, error) {
 	r, reg := a.record, a.registry
-	launch, err := prepare(r.ID, r.Spec)
+	launch, err := prepare(r.Spec, r.marks())
 	if err != nil {
 		return nil, shim.Allowance{}, err
 	}

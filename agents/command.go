@@ -29,7 +29,7 @@ var alwaysInherited = []string{"PATH", "HOME", "LANG", "TZ", "TMPDIR"}
 
 // prepare turns a spec into the arguments of an exec. Its errors never quote
 // the value of a variable.
-func prepare(id string, spec wire.Spec) (launch shim.Launch, err error) {
+func prepare(spec wire.Spec, marks map[string]string) (launch shim.Launch, err error) {
 	launch.Cwd = spec.Cwd
 	if info, err := os.Stat(spec.Cwd); err != nil {
 		return launch, fmt.Errorf("cannot use the working directory %q: %w", spec.Cwd, rootCause(err))
@@ -54,7 +54,11 @@ func prepare(id string, spec wire.Spec) (launch shim.Launch, err error) {
 		maps.Copy(env, fromFile)
 	}
 	maps.Copy(env, spec.Env)
-	env[idVariable] = id
+	for name, value := range marks {
+		if env[name] = value; value == "" {
+			delete(env, name)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		launch.Env = append(launch.Env, []byte(name+"="+env[name]))
 	}

@@ -61,7 +61,7 @@ func (a *Agent) salvage(cause error) shim.Status {
 	if st.Exit == nil {
 		reg.options.Log.Warn("an agent is lost", "agent_id", a.id, "name", r.Name, "cause", cause)
 		if r.Run.Boot == reg.boot {
-			if err := proctree.KillStrays(st.Main, idVariable+"="+a.id, strayTimeout); err != nil {
+			if err := proctree.KillStrays(st.Main, r.marks(), strayTimeout); err != nil {
 				reg.options.Log.Error("cannot end a lost agent", "agent_id", a.id, "error", err)
 			}
 		}
@@ -127,6 +127,8 @@ func (r *record) afterExit(exit shim.Exit) *record {
 		}
 	case reason == wire.ReasonStartFailed && r.Reason == wire.ReasonRequested:
 		// The caller has been told, and would not expect it to start later after all.
+	case r.Run.Disowned:
+		// The original may still be at work, and only a person knows whether it is.
 	case policy == wire.RestartNever, policy == wire.RestartOnFailure && state == wire.StateCompleted:
 	case streak >= *r.Spec.MaxRestarts:
 		state, reason = wire.StateFailed, wire.ReasonMaxRestarts

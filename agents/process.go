@@ -133,6 +133,8 @@ func (p *Process) Stopping() bool { return p.agent.view.Load().State == wire.Sta
 // Ending completes "it …" for a process that has ended, and says whether acpd ended it.
 func (p *Process) Ending() (how string, stopped bool) {
 	switch st, _ := p.status(); {
+	case p.agent.view.Load().Run.Disowned:
+		return "was left behind when a backup was restored", true
 	case p.Stopping():
 		return fmt.Sprintf("was stopped (%s)", p.agent.view.Load().Reason), true
 	case st.State == wire.StateStopping:

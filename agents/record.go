@@ -20,6 +20,8 @@ type record struct {
 	// FirstSeq is the event that announced the agent.
 	FirstSeq    uint64      `json:"first_seq"`
 	Idempotency idempotency `json:"idempotency,omitzero"`
+	// RestoreID names the latest restore from a backup that the agent came through.
+	RestoreID string `json:"restore_id,omitempty"`
 	// Overrides is what callers asked for. Spec is that, laid over the profile
 	// as it was at the last start that a caller asked for.
 	Overrides wire.Spec `json:"overrides"`
@@ -63,6 +65,8 @@ type run struct {
 	Boot string           `json:"boot"`
 	Shim proctree.Process `json:"shim,omitzero"`
 	Main proctree.Process `json:"main,omitzero"`
+	// Disowned marks a run that belongs to the daemon whose backup this is.
+	Disowned bool `json:"disowned,omitempty"`
 	// Counted is how much of the run's reports is in the record and the budget.
 	Counted spending `json:"counted,omitzero"`
 	// Note is the shim's last note that is in the audit trail.

@@ -40,7 +40,7 @@ func (reg *Registry) recover() error {
 }
 
 func (a *Agent) findShim() error {
-	if a.record.State == wire.StateBackoff {
+	if a.record.State == wire.StateBackoff && !a.record.Run.Disowned {
 		return nil
 	}
 	link, err := shim.Dial(a.dir())

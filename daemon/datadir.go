@@ -39,6 +39,9 @@ func openDataDir(dir string) (db *store.DB, release func(), err error) {
 	}()
 	path := filepath.Join(dir, databaseFile)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(filepath.Join(dir, restoringFile)); err == nil {
+			return nil, nil, fmt.Errorf("a restore into %s was interrupted: run it again", dir)
+		}
 		if left, _ := os.ReadDir(filepath.Join(dir, agentsDir)); len(left) > 0 {
 			return nil, nil, fmt.Errorf("the database %s is missing, but its agents' files are there: put it back, or use another data directory", path)
 		}

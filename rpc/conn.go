@@ -40,6 +40,8 @@ type conn struct {
 	push  func(parts ...[]byte) error
 	bulky chan struct{}
 	work  sync.WaitGroup
+	// download takes the archive of a backup. It is nil on every other route.
+	download io.Writer
 
 	mu      sync.Mutex
 	streams map[string]*stream

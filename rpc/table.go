@@ -42,10 +42,12 @@ func Methods() []*Method {
 		define("unsubscribe", "", 0, unsubscribe),
 		define("authenticate", "", anonymous, authenticate),
 		define("whoami", "", 0, whoami),
+		define("rpc.discover", "", bulky, discover),
 		define("signin.create", "", changes, createSignIn),
 		define("token.create", admin, changes, createToken),
 		define("token.list", admin, 0, listTokens),
 		define("token.revoke", admin, changes, revokeToken),
+		define("backup", admin, changes, takeBackup),
 		define("audit.list", admin, bulky, listAudit),
 	}
 }

@@ -139,7 +139,7 @@ func (db *DB) View(read func(Tx) error) error {
 }
 
 // Update runs write in a transaction, which is on disk when it returns nil.
-// Only the journal calls it.
+// In a daemon, only the journal calls it.
 func (db *DB) Update(write func(Tx) error) error {
 	return guard(func() error { return db.bolt.Update(db.trimming(write)) })
 }

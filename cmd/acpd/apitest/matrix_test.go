@@ -55,11 +55,13 @@ var matrix = map[string]row{
 	"profile.list":  {own: anyToken, params: with(nil)},
 	"unsubscribe":   {own: anyToken, params: (*scene).subscription},
 	"whoami":        {own: anyToken, params: with(nil)},
+	"rpc.discover":  {own: anyToken, params: with(nil)},
 	"authenticate":  {own: everyone, params: func(s *scene) obj { return obj{"token": s.token} }},
 	"signin.create": {own: anyToken, params: with(nil)},
 	"token.create":  {own: admins, params: func(s *scene) obj { return obj{"name": "new-" + s.principal, "role": "guest"} }},
 	"token.revoke":  {own: admins, params: (*scene).spareToken},
 	"token.list":    {own: admins, params: with(nil)},
+	"backup":        {own: admins, params: with(nil)},
 	"audit.list":    {own: admins, params: with(nil)},
 
 	"prompt":          {writers, ownOnly, (*scene).message},

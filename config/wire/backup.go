@@ -1,0 +1,15 @@
+package wire
+
+import "time"
+
+// Backup describes an archive of a daemon's state. It is the archive's first
+// entry, and the result of backup.
+type Backup struct {
+	// Format is the version of the archive's layout.
+	Format int `json:"format"`
+	// Version is the release of the daemon.
+	Version   string    `json:"version"`
+	CreatedAt time.Time `json:"created_at"`
+	// Seq is an event that the archive holds. It may hold later ones too.
+	Seq uint64 `json:"seq"`
+}

@@ -1,0 +1,34 @@
+// Package backup is the archive that holds a copy of a data directory. It is
+// the daemon's own, not a public API.
+//
+// An archive is a gzipped tar of regular files, in this order:
+//
+//	backup.json        a [wire.Backup]
+//	acpd.db            the database
+//	agents/ID/N.log    any number of log segments
+//
+// gzip ends with the checksum and length of all that came before, and a writer
+// that fails never writes them. An archive is therefore whole exactly when it
+// can be read to its end, which is also what "gzip -t" checks.
+package backup
+
+import (
+	"path"
+	"regexp"
+)
+
+const (
+	// Format is the layout that this release writes, and the newest that it reads.
+	Format = 1
+	// Database is the name of the database's entry.
+	Database = "acpd.db"
+
+	manifestName = "backup.json"
+	maxManifest  = 64 << 10
+)
+
+// segmentName admits no dot or separator that could lead out of a directory.
+var segmentName = regexp.MustCompile(`^agents/[0-9A-Z]{26}/[0-9]{20}\.log$`)
+
+// Segment returns the name of the entry for a file of an agent's log.
+func Segment(agentID, file string) string { return path.Join("agents", agentID, file) }

@@ -1,0 +1,52 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	bolt "go.etcd.io/bbolt"
+	"golang.org/x/sys/unix"
+)
+
+// ErrNoRoom means that a copy of the database would fill the disk.
+var ErrNoRoom = errors.New("the disk has no room for a copy of the database")
+
+// Copy returns the database as the transaction sees it, in a file that has no
+// name and is gone once closed. The caller can then take as long as it likes
+// to send it, where a transaction would have to be brief.
+func (tx Tx) Copy() (content *os.File, size int64, err error) {
+	// Not the system's directory for temporary files, which may be memory.
+	dir := filepath.Dir(tx.bolt.DB().Path())
+	if err := checkRoomForCopy(dir, tx.bolt); err != nil {
+		return nil, 0, err
+	}
+	if content, err = os.CreateTemp(dir, ".copy-"); err != nil {
+		return nil, 0, err
+	}
+	if err = os.Remove(content.Name()); err == nil {
+		size, err = tx.bolt.WriteTo(content)
+	}
+	if err == nil {
+		_, err = content.Seek(0, io.SeekStart)
+	}
+	if err != nil {
+		content.Close()
+		return nil, 0, err
+	}
+	return content, size, nil
+}
+
+// checkRoomForCopy keeps a backup from making the daemon refuse changes.
+func checkRoomForCopy(dir string, tx *bolt.Tx) error {
+	var disk unix.Statfs_t
+	if err := unix.Statfs(dir, &disk); err != nil {
+		return err
+	}
+	if disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < uint64(tx.Size())+minFreeBytes {
+		return fmt.Errorf("%w, which takes %d bytes", ErrNoRoom, tx.Size())
+	}
+	return nil
+}
