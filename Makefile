@@ -5,10 +5,37 @@ LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
 NPM_INSTALLED := testdata/interop/node_modules/.installed
 FUZZTIME ?= 2m
 
-.PHONY: build run test interop lint benchmarks fuzz clean
+# The commit, after the last release's tag if there is one. Go would record it
+# too, but not under -buildvcs=false. It is empty in a tree without git.
+VERSION ?= $(shell test -e .git && git describe --tags --match 'v[0-9]*' --long --always --abbrev=12 --dirty=+dirty 2>/dev/null)
+STAMP = -X main.version=$(VERSION)
+DIST ?= dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+
+.PHONY: build install dist run test interop lint benchmarks fuzz clean
 
 build:
-	CGO_ENABLED=0 go build -o bin/acpd ./cmd/acpd
+	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/acpd ./cmd/acpd
+
+install:
+	CGO_ENABLED=0 go install -ldflags '$(STAMP)' ./cmd/acpd
+
+# An archive has the layout of a checkout, so that the README holds in it too.
+dist:
+	@set -e; umask 022; mkdir -p "$(DIST)"; rm -rf "$(DIST)"/acpd_* "$(DIST)/SHA256SUMS"; \
+	for platform in $(PLATFORMS); do \
+		os=$${platform%/*}; arch=$${platform#*/}; name=acpd_$(or $(VERSION),devel)_$${os}_$$arch; \
+		echo "$$name"; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags '-s $(STAMP)' -o "$(DIST)/$$name/bin/" ./cmd/acpd; \
+		tar -cf - README.md docs testdata/example | tar -xf - -C "$(DIST)/$$name"; \
+		( \
+			cd "$(DIST)"; \
+			if [ $$os = windows ]; then zip -qrX $$name.zip $$name; \
+			else tar --sort=name --owner=0 --group=0 --numeric-owner --mode=go=rX -czf $$name.tar.gz $$name; fi; \
+			rm -r $$name; \
+		); \
+	done; \
+	cd "$(DIST)"; sha256sum acpd_* > SHA256SUMS
 
 run: build
 	@exec bin/acpd serve --config testdata/example/acpd.yaml
@@ -17,7 +44,7 @@ test:
 	go test $(RACE) -timeout 20m ./...
 
 # Other people's programs against the daemon. This needs Linux, curl, Node, npm,
-# nginx and bubblewrap. The tests have no network, so all that they need is fetched first.
+# systemd-analyze and bubblewrap. The tests have no network, so all that they need is fetched first.
 interop: $(NPM_INSTALLED)
 	go mod download
 	go test $(RACE) -tags interop -count 1 -timeout 10m ./cmd/acpd/interop
