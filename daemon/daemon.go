@@ -36,9 +36,11 @@ type daemon struct {
 	Options
 	config   *config.Config
 	log      *slog.Logger
+	manager  serviceManager
 	journal  *events.Journal
 	registry *agents.Registry
 	turns    *turns.Service
+	metrics  *metrics
 }
 
 // Run serves until ctx ends. Agents keep running after it returns, unless the
@@ -49,6 +51,7 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	d := &daemon{Options: options, config: cfg, log: slog.New(slog.NewTextHandler(options.Stderr, nil))}
+	d.manager = claimServiceManager(d.log)
 
 	db, release, err := openDataDir(cfg.DataDir)
 	if err != nil {
@@ -69,9 +72,12 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer listeners.close()
+	d.metrics = newMetrics(d.Version, cfg.Profiles)
 	d.turns = turns.NewService(d.journal, d.Version, d.log)
+	d.turns.OnRunEnd(d.metrics.countRun)
 	d.registry, err = agents.Open(d.journal, agents.Options{
 		Node: cfg.Node, MaxAgents: cfg.MaxAgents, LogMaxSize: cfg.LogMaxSize, Converse: d.turns.Converse, Log: d.log,
+		Tally: d.metrics.countAgent,
 	})
 	if err != nil {
 		return err
@@ -95,6 +101,7 @@ func (d *daemon) serve(ctx context.Context, listeners *listeners, keyring *auth.
 
 	calls := rpc.NewServer(rpc.Options{
 		Registry: d.registry, Turns: d.turns, Journal: d.journal, Audit: trail, Keyring: keyring, Version: d.Version, Log: d.log,
+		Observe: d.metrics.countCall,
 	})
 	failed, shutDown := listeners.serve(d.routes(calls), d.log)
 	if err := datadir.WriteFile(filepath.Join(d.config.DataDir, datadir.Endpoint), []byte(listeners.url+"\n")); err != nil {
@@ -102,8 +109,10 @@ func (d *daemon) serve(ctx context.Context, listeners *listeners, keyring *auth.
 		d.log.Error("cannot write the endpoint file", "error", err)
 	}
 	d.greet(listeners.url, adopted)
+	d.manager.notify("READY=1")
 
 	err := d.reloadUntilDone(ctx, failed)
+	d.manager.notify("STOPPING=1")
 	var closing sync.WaitGroup
 	closing.Go(calls.Close) // side by side, since each cuts short what the other waits for
 	shutDown()
@@ -130,11 +139,14 @@ func (d *daemon) reloadUntilDone(ctx context.Context, failed <-chan error) error
 }
 
 func (d *daemon) reload(ctx context.Context) {
+	d.manager.notify("RELOADING=1")
+	defer d.manager.notify("READY=1")
 	cfg, err := d.Load()
 	if err != nil {
 		d.log.Error("cannot reload the configuration, so the old profiles stay", "error", err)
 		return
 	}
+	d.metrics.setProfiles(cfg.Profiles)
 	d.registry.SetProfiles(cfg.Profiles)
 	d.registry.Autostart(ctx, auth.OwnerName)
 	d.log.Info("reloaded the profiles; other settings change at the next start", "profiles", len(cfg.Profiles))

@@ -20,7 +20,8 @@ func (d *daemon) routes(calls *rpc.Server) http.Handler {
 	}
 	handle("/rpc", rpc.WriteError, calls)
 	handle("GET /healthz", rpc.WriteError, http.HandlerFunc(d.health))
-	for _, route := range slices.Concat(aurabot.Routes(), cloudbase.Routes(), editor.Routes()) {
+	handle("GET /metrics", rpc.WriteError, calls.Overview("/metrics", d.metrics.handler(gauges{d})))
+	for _, route := range slices.Concat(aurabot.Routes(), cloudbase.Routes(), editor.Routes(), []rpc.Route{rpc.BackupRoute()}) {
 		handle(route.Path, route.Refuse, calls.Handler(route))
 	}
 	return mux

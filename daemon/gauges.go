@@ -1,0 +1,45 @@
+package daemon
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/events/store"
+)
+
+// gauges is a [prometheus.Collector] of the daemon's present state. Each layer
+// keeps its own counts, so a scrape reads no process, agent or run.
+type gauges struct{ *daemon }
+
+func (g gauges) Describe(descs chan<- *prometheus.Desc) { prometheus.DescribeByCollect(g, descs) }
+
+func (g gauges) Collect(out chan<- prometheus.Metric) {
+	gauge := func(name, help string, value float64, labels prometheus.Labels) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value)
+	}
+
+	agents := g.registry.Census()
+	for _, state := range wire.States() {
+		gauge("acpd_agents", "Agents in each state.", float64(agents[state]), prometheus.Labels{"state": string(state)})
+	}
+
+	turns := g.turns.Census()
+	for _, state := range wire.RunStates() {
+		if !state.Final() {
+			gauge("acpd_runs", "Unfinished runs in each state.", float64(turns.Runs[state]), prometheus.Labels{"state": string(state)})
+		}
+	}
+	gauge("acpd_approvals_pending", "Approvals that wait for a decision.", float64(turns.Approvals), nil)
+
+	audience := g.journal.Audience()
+	gauge("acpd_subscribers", "Open subscriptions and log follows.", float64(audience.Subscribers), nil)
+	gauge("acpd_subscriber_lag_seconds", "How far the slowest subscriber is behind.", audience.Lag.Seconds(), nil)
+
+	var size int64
+	healthy := 0.0
+	if g.journal.View(func(tx store.Tx) error { size = tx.Size(); return nil }) == nil && g.journal.Health() == nil {
+		healthy = 1
+	}
+	gauge("acpd_store_size_bytes", "Size of the database, free pages included and logs not.", float64(size), nil)
+	gauge("acpd_store_healthy", "1 while changes can be stored, and otherwise 0.", healthy, nil)
+}
