@@ -151,7 +151,7 @@ func TestEveryMethodUnderEveryRole(t *testing.T) {
 		scenes = append(scenes, newScene("the-"+role, strings.Replace(role, "nobody", "owner", 1)))
 	}
 
-	unused := maps.Clone(matrix)
+	api, unused := discover(admin), maps.Clone(matrix)
 	for _, m := range rpc.Methods() {
 		r, ok := matrix[m.Name]
 		delete(unused, m.Name)
@@ -168,7 +168,9 @@ func TestEveryMethodUnderEveryRole(t *testing.T) {
 			}
 			s.caller = dial(t, d, token)
 			defer s.caller.ws.CloseNow() //nolint:errcheck // the answer is in
-			got := s.caller.call(m.Name, r.params(s))
+			params := r.params(s)
+			got := s.caller.call(m.Name, params)
+			api.holdCall(m.Name, params, got)
 			if want := outcomes[strings.Fields(wants)[column]]; got.outcome() != want {
 				t.Errorf("%s by %s, on what belongs to %s: got %s (%v), want %s", m.Name, callers[column], s.principal, got.outcome(), got.Error, want)
 			}

@@ -1,0 +1,181 @@
+package apitest
+
+import (
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/acpd/acpd/cmd/internal/fakeagent"
+	"github.com/acpd/acpd/cmd/internal/harness"
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/rpc"
+)
+
+// A real reply of every method is held against the document by TestEveryMethodUnderEveryRole.
+
+func TestTheDocumentDescribesEachMethod(t *testing.T) {
+	d, owner := begin(t)
+	api, err := d.Client(owner.token(obj{"name": "powerless", "role": "guest", "permissions": []string{}})).Discover(t.Context())
+	check(t, err)
+	equal(t, "version", api.Info.Version, result[wire.Identity](owner, "whoami", nil).Version)
+	if len(api.Methods) != len(rpc.Methods()) {
+		t.Fatalf("it has %d methods of %d", len(api.Methods), len(rpc.Methods()))
+	}
+	for i, m := range rpc.Methods() {
+		equal(t, "name", api.Methods[i].Name, m.Name)
+		equal(t, "permission of "+m.Name, api.Methods[i].Permission, m.Needs)
+		if api.Methods[i].Summary == "" {
+			t.Errorf("%s has no summary in rpc/summaries.go", m.Name)
+		}
+	}
+	for reason, failure := range api.Components.Errors {
+		if failure.Message == "" {
+			t.Errorf("%s has no cause in rpc/summaries.go", reason)
+		}
+	}
+}
+
+func TestFullAndEmptyRepliesFitTheDocument(t *testing.T) {
+	t.Parallel()
+	d := harness.Start(t, profiles+fakeagent.New(t).Profile("fake", "tools: {read: allow}", "mcp_servers: [{name: files, command: cat, env: {A: b}}]"))
+	owner := dial(t, d, d.Token)
+	api := discover(owner)
+	call := func(p *peer, method string, params obj) []byte {
+		reply := p.call(method, params)
+		api.holdCall(method, params, reply)
+		return reply.Result
+	}
+	lists := func() {
+		for _, method := range []string{"list", "profile.list", "run.list", "session.list", "approval.list", "token.list", "audit.list"} {
+			call(owner, method, obj{"limit": 1})
+			call(owner, method, nil)
+		}
+	}
+	lists()
+
+	call(owner, "start", obj{
+		"name": "full", "command": []string{"sh", "-c", "echo hello; kill $$"}, "env": []any{"A=b", obj{"name": "C", "value": 1}},
+		"labels": obj{"team": "a"}, "limits": obj{"max_tokens": 5, "period": "1h30m"}, "stop_timeout": "0.5s", "restart": "never",
+	})
+	mentions(t, string(call(owner, "wait", obj{"agent_id": "full"})), "SIGTERM")
+	mentions(t, string(call(owner, "logs", obj{"agent_id": "full"})), "hello")
+	mentions(t, string(call(owner, "logs", obj{"agent_id": "full", "follow": true})), "subscription")
+	call(owner, "start", obj{"command": []string{"/no/such/file"}})
+	call(owner, "pause", obj{"agent_id": "full"})
+	script := []obj{{"type": "text", "text": "say hi\ntool t1 read\ndone t1\nask t2 edit"}}
+	run := decode[wire.Run](t, call(owner, "prompt", obj{"profile": "fake", "message": script}))
+	mentions(t, string(call(owner, "run.wait", obj{"run_id": run.RunID})), "awaiting_approval")
+	call(dial(t, d, owner.token(obj{"name": "powerless", "role": "guest", "permissions": []string{}})), "whoami", nil)
+	lists()
+
+	// What the document requires, the daemon does.
+	for _, m := range api.Methods {
+		if len(m.Params) > 0 && m.Params[0].Required {
+			reply := owner.call(m.Name, nil)
+			if api.holdCall(m.Name, nil, reply); reply.Error == nil {
+				t.Errorf("%s needs no params", m.Name)
+			}
+		}
+	}
+}
+
+func TestSchemasRefuseWhatTheDaemonRefuses(t *testing.T) {
+	_, owner := begin(t)
+	api := discover(owner)
+	start := api.method("start")
+	for _, bad := range [][2]string{
+		{"command", `5`}, {"command", `[5]`}, {"env", `["NOVALUE"]`}, {"env", `{"A": {}}`}, {"stop_timeout", `10`}, {"stop_timeout", `"10"`},
+		{"stop_timeout", `"-1s"`}, {"restart", `"often"`}, {"protocol", `"smtp"`}, {"tools", `{"juggle": "ask"}`}, {"tools", `{"read": "maybe"}`},
+	} {
+		name, value := bad[0], []byte(bad[1])
+		owner.refused("invalid_params", "start", obj{"profile": "brief", name: decode[any](t, value)})
+		param := start.Params[slices.IndexFunc(start.Params, func(p wire.APIValue) bool { return p.Name == name })]
+		if api.validate(param.Schema, value) == nil {
+			t.Errorf("the document allows %s: %s", name, value)
+		}
+	}
+}
+
+func TestEveryEventFitsTheDocument(t *testing.T) {
+	t.Parallel()
+	d := harness.Start(t, "log_max_size: 1MB"+profiles+fakeagent.New(t).Profile("fake"))
+	owner, watcher := dial(t, d, d.Token), dial(t, d, d.Token)
+	api := discover(owner)
+	flood := owner.finish(obj{"command": "seq 1000000"})
+	watcher.ok("logs", obj{"agent_id": flood, "after": 0, "level": "error", "follow": true})
+	watcher.ok("subscribe", nil)
+	watcher.ok("subscribe", obj{"batch": true})
+
+	run := result[wire.Run](owner, "prompt", obj{"profile": "fake", "message": "say hi\nask t1 edit"})
+	run = result[wire.Run](owner, "run.wait", obj{"run_id": run.RunID})
+	owner.ok("approval.decide", obj{"approval_id": run.Approvals[0].ApprovalID, "approved": true})
+	owner.ok("run.wait", obj{"run_id": run.RunID})
+	owner.ok("remove", obj{"agent_id": owner.finish(obj{"command": `echo hello; echo '{"acpd": {"progress": 0.5}}'`})})
+
+	unseen := map[string]bool{"events": true}
+	for _, name := range wire.EventTypes() {
+		unseen[string(name)] = true
+	}
+	defer func() { equal(t, "never seen", slices.Sorted(maps.Keys(unseen)), nil) }()
+	for len(unseen) > 0 {
+		m := watcher.notification()
+		api.holdNotification(m)
+		delete(unseen, m.Method)
+		delete(unseen, string(decode[wire.Event](t, m.Params).Type))
+	}
+}
+
+func TestTheManualAgreesWithTheDocument(t *testing.T) {
+	_, owner := begin(t)
+	api := discover(owner)
+	manual := manualMethods(t, slices.Collect(maps.Keys(decode[jsonschema.Schema](t, api.Components.Schemas["Spec"]).Properties)))
+	for _, m := range api.Methods {
+		params := map[string]bool{}
+		for _, param := range m.Params {
+			params[param.Name] = param.Required
+		}
+		if _, paged := params["cursor"]; paged { // the manual says that once, of every list
+			delete(params, "cursor")
+			delete(params, "limit")
+		}
+		if written, ok := manual[m.Name]; !ok {
+			t.Errorf("%s has no row in docs/protocol.md", m.Name)
+		} else {
+			equal(t, "the manual's params of "+m.Name+", and which are required", written, params)
+		}
+		delete(manual, m.Name)
+	}
+	equal(t, "rows with no method", slices.Sorted(maps.Keys(manual)), nil)
+}
+
+// manualMethods reads the table of methods: their params, and whether each is
+// required. One is unless it has a "?", or is among alternatives joined by "or".
+func manualMethods(t *testing.T, specKeys []string) map[string]map[string]bool {
+	t.Helper()
+	page, err := os.ReadFile("../../../docs/protocol.md")
+	check(t, err)
+	_, table, _ := strings.Cut(string(page), "| Method | Params | Result |\n")
+	table, _, _ = strings.Cut(table, "\n\n")
+	quoted := regexp.MustCompile("`(\\w+)(\\??)`")
+	methods := map[string]map[string]bool{}
+	for _, row := range regexp.MustCompile("(?m)^\\| `(.+?)` \\|(.*?)\\|").FindAllStringSubmatch(table, -1) {
+		params := map[string]bool{}
+		for _, clause := range regexp.MustCompile(";|, and ").Split(row[2], -1) {
+			for _, param := range quoted.FindAllStringSubmatch(clause, -1) {
+				params[param[1]] = param[2] == "" && !strings.Contains(clause, " or ")
+			}
+		}
+		if strings.Contains(row[2], "[spec keys]") {
+			for _, key := range specKeys {
+				params[key] = false
+			}
+		}
+		methods[row[1]] = params
+	}
+	return methods
+}
