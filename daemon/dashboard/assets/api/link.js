@@ -1,0 +1,94 @@
+// A signed-in connection that outlasts its sockets.
+
+import { invalidate } from "../lib/frame.js";
+import { disconnected, failedWith, Socket } from "./socket.js";
+
+const MAX_RETRY_MS = 3000;
+const PROBE_TIMEOUT_MS = 15_000;
+
+/** @param {{token: string} | {code: string}} credential @returns {Promise<{socket: Socket, identity: Identity}>} */
+export async function connect(credential) {
+  const socket = new Socket();
+  try {
+    await socket.opened;
+    return { socket, identity: await socket.call("authenticate", credential) };
+  } catch (error) {
+    socket.close();
+    throw error;
+  }
+}
+
+export class Link {
+  /** @type {Socket | null} */
+  socket = null;
+  #connections = new EventTarget();
+
+  /** @param {Identity} identity @param {AbortSignal} signal ends the link */
+  constructor(identity, signal) {
+    this.identity = identity;
+    this.signal = signal;
+    signal.addEventListener("abort", () => this.socket?.close());
+    addEventListener("online", () => this.#probe(), { signal });
+    document.addEventListener("visibilitychange", () => document.hidden || this.#probe(), { signal });
+  }
+
+  /**
+   * Stays connected, and returns when the link or the token has ended. Close code 1008 is
+   * not taken at its word, since a slow handshake earns it too: the next attempt decides.
+   * @param {Socket} first @param {string} token
+   */
+  async hold(first, token) {
+    await this.#use(first);
+    for (let pause = 100; !this.signal.aborted; ) {
+      await new Promise((resolve) => setTimeout(resolve, pause * (0.5 + Math.random())));
+      try {
+        const { socket, identity } = await connect({ token });
+        this.identity = identity;
+        await this.#use(socket);
+        pause = 500;
+      } catch (error) {
+        if (failedWith(error, "unauthenticated")) return;
+        pause = Math.min(2 * pause, MAX_RETRY_MS);
+      }
+    }
+  }
+
+  /** @param {Socket} socket */
+  async #use(socket) {
+    if (this.signal.aborted) return socket.close();
+    this.socket = socket;
+    this.#connections.dispatchEvent(new Event("connect"));
+    invalidate();
+    await socket.closed;
+    this.socket = null;
+    invalidate();
+  }
+
+  /** A phone that wakes may hold a socket that is dead without knowing it. */
+  #probe() {
+    const { socket } = this;
+    if (!socket) return;
+    const timer = setTimeout(() => socket.close(), PROBE_TIMEOUT_MS);
+    socket.call("whoami").then(() => clearTimeout(timer), () => clearTimeout(timer));
+  }
+
+  /** Runs task on this socket and on each later one, until signal aborts. @param {AbortSignal} signal @param {(socket: Socket) => unknown} task */
+  onEachSocket(signal, task) {
+    const run = () => this.socket && !signal.aborted && task(this.socket);
+    this.#connections.addEventListener("connect", run, { signal });
+    run();
+  }
+
+  /** @param {string} method @param {object} [params] */
+  call(method, params) {
+    return this.socket?.call(method, params) ?? Promise.reject(disconnected());
+  }
+
+  /** @param {string} permission @param {Profile} [profile] whose own requirements must be met too */
+  can(permission, profile) {
+    return [permission, ...(profile?.requires ?? [])].every((needed) => this.identity.permissions.includes(needed));
+  }
+}
+
+/** Returns a key that makes a call safe to repeat. (randomUUID is missing over plain HTTP.) */
+export const uniqueKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");

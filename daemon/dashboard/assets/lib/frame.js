@@ -1,0 +1,28 @@
+// Turns any number of changes into at most one render a frame.
+
+const MIN_PAUSE_MS = 50;
+
+let render = () => {};
+let pending = false;
+let notBefore = 0;
+
+/** @param {() => void} renderPage */
+export function renderWith(renderPage) {
+  render = renderPage;
+  render();
+}
+
+/** Asks for a render. A slow one earns a longer pause, which leaves time for input. */
+export function invalidate() {
+  if (pending) return;
+  pending = true;
+  setTimeout(() => requestAnimationFrame(frame), notBefore - performance.now());
+}
+
+function frame() {
+  pending = false;
+  const start = performance.now();
+  render();
+  const end = performance.now();
+  notBefore = end + Math.max(MIN_PAUSE_MS, 4 * (end - start));
+}

@@ -1,0 +1,56 @@
+// CPU and memory have no events, so they are sampled for the agents on screen.
+
+import { finished } from "./fleet.js";
+
+const INTERVAL_MS = 2000;
+const HISTORY_MS = 10 * 60_000;
+
+export class Usage {
+  /** @type {Map<string, Sample[]>} */
+  #samples = new Map();
+  /** @type {Agent[]} */
+  #onScreen = [];
+
+  /** @param {import("./fleet.js").Fleet} fleet */
+  constructor(fleet) {
+    this.fleet = fleet;
+    fleet.onInspected = (agent) => this.#record(agent);
+    const timer = setInterval(() => this.#sample(), INTERVAL_MS);
+    fleet.link.signal.addEventListener("abort", () => clearInterval(timer));
+  }
+
+  /** @param {Agent[]} agents */
+  track(agents) {
+    this.#onScreen = agents;
+  }
+
+  /** @param {Agent} agent */
+  history(agent) {
+    return this.#samples.get(agent.agent_id) ?? [];
+  }
+
+  /** @param {Agent} agent */
+  cpu(agent) {
+    return finished(agent) ? null : (this.history(agent).at(-1)?.cpu ?? null);
+  }
+
+  #sample() {
+    for (const [id, samples] of this.#samples) {
+      while (samples.length && samples[0].at < Date.now() - HISTORY_MS) samples.shift();
+      if (!samples.length) this.#samples.delete(id);
+    }
+    if (document.hidden) return;
+    for (const agent of this.#onScreen) if (!finished(agent)) this.fleet.refresh(agent.agent_id);
+  }
+
+  /** @param {Agent} agent */
+  #record(agent) {
+    const samples = this.history(agent);
+    const last = samples.at(-1);
+    const at = Date.now();
+    if (last ? at - last.at < INTERVAL_MS / 2 : finished(agent)) return;
+    const { cpu_time_ms: cpuTime, memory_kb: memory, tokens_used: tokens } = agent.metrics;
+    samples.push({ at, cpuTime, memory, tokens, cpu: last ? Math.max(0, cpuTime - last.cpuTime) / (at - last.at) : null });
+    this.#samples.set(agent.agent_id, samples);
+  }
+}

@@ -1,0 +1,71 @@
+// One agent: its controls, charts and log.
+
+import { h, setText, show, slot } from "../lib/dom.js";
+import { ago, commandLine, count, memory, percent, short, words } from "../lib/format.js";
+import { finished } from "../model/fleet.js";
+import { chart } from "./chart.js";
+import { controls } from "./controls.js";
+import { logView } from "./log.js";
+import { badge, empty, labelsOf, meter } from "./widgets.js";
+
+/** @param {import("./shell.js").Context} context @returns {View} */
+export function agentView(context) {
+  const { fleet, usage, id } = context;
+  const [name, task, done, detail] = [h("h1"), h("span"), h("span", "muted"), h("p", "notice")];
+  const [state, progress, buttons, log] = [badge(), meter(), controls(context), logView(context)];
+  const [cpu, resident, tokens] = [chart("CPU", "cpu", percent, 0.05), chart("Memory", "memory", memory, 1024), chart("Tokens", "tokens", short, 100)];
+  const activity = h("div", "activity", task, h("div", "inline", progress.element, done));
+  const facts = h("dl", "facts");
+  const listFacts = slot(facts);
+  const missing = empty("No such agent", "It has been removed, or your token may not see it.");
+  const page = h("div", "stack",
+    h("div", "heading", h("div", "title", h("a", { href: "#/agents", class: "crumb" }, "Agents"), name, state.element), buttons.element),
+    detail,
+    h("section", "card", activity, facts),
+    h("div", "charts", cpu.element, resident.element, tokens.element),
+    log.element);
+  fleet.refresh(id);
+
+  function render() {
+    const agent = fleet.agents.get(id);
+    show(page, agent);
+    show(missing, !agent && !fleet.awaits(id));
+    usage.track(agent ? [agent] : []);
+    if (!agent) return;
+    setText(name, agent.name);
+    state.render(agent.state);
+    buttons.render(agent);
+    setText(detail, agent.detail ?? "");
+    show(detail, agent.detail);
+    show(activity, agent.current_task || agent.progress);
+    setText(task, agent.current_task ?? "");
+    setText(done, percent(agent.progress));
+    progress.render(agent.progress);
+    const pairs = factsOf(agent);
+    listFacts(pairs.join(), () => pairs.map(([term, text]) => h("div", term === "Command" ? "command" : "", h("dt", {}, term), h("dd", {}, text))));
+    const samples = usage.history(agent);
+    const { limits } = agent.spec;
+    cpu.render({ samples, value: usage.cpu(agent) });
+    resident.render({ samples, value: finished(agent) ? null : agent.metrics.memory_kb, limit: limits?.max_memory_kb });
+    tokens.render({ samples, value: agent.metrics.tokens_used, limit: limits?.max_tokens });
+    log.render();
+  }
+  return { element: h("div", {}, page, missing), render };
+}
+
+/** @param {Agent} agent */
+function factsOf(agent) {
+  return Object.entries({
+    Owner: agent.owner,
+    Profile: agent.profile,
+    Labels: labelsOf(agent).join(", "),
+    Started: agent.started_at && ago(agent.started_at),
+    Ended: agent.ended_at && ago(agent.ended_at),
+    Reason: agent.reason && words(agent.reason),
+    Exit: agent.signal ?? agent.exit_code,
+    PID: agent.pid,
+    Restarts: agent.restarts,
+    "Tool calls": count(agent.metrics.tool_calls),
+    Command: commandLine(agent.spec),
+  }).flatMap(([term, value]) => (value === null || value === "" ? [] : [[term, String(value)]]));
+}

@@ -1,0 +1,130 @@
+// All agents: totals, filters and a table of one page.
+
+import { setQuery } from "../lib/address.js";
+import { h, keyedList, setText, show, slot } from "../lib/dom.js";
+import { count, memory, percent, short } from "../lib/format.js";
+import { invalidate } from "../lib/frame.js";
+import { finished, STATES } from "../model/fleet.js";
+import { startButton } from "./start.js";
+import { badge, button, empty, labelsOf, meter, search, select } from "./widgets.js";
+
+const PAGE = 50;
+const COLUMNS = ["Agent", "State", "Progress", "Task", "CPU", "Memory", "Tokens"];
+
+/** @param {import("./shell.js").Context} context @returns {View} */
+export function agentsView(context) {
+  const { fleet, usage, query } = context;
+  const name = search("Filter by name", query.get("name"));
+  const label = search("Label, as key=value", query.get("label"));
+  const states = STATES.map((s) => /** @type {[string, string]} */ ([s, s[0].toUpperCase() + s.slice(1)]));
+  const state = select("State", [["", "All states"], ...states], query.get("state"));
+  let page = Math.max(0, parseInt(query.get("page") ?? "") - 1 || 0);
+
+  /** @param {number} to */
+  function turn(to) {
+    page = to;
+    setQuery({ name: name.value, label: label.value, state: state.value, page: page ? String(page + 1) : "" });
+    invalidate();
+  }
+
+  /** @param {Agent} agent */
+  function matches(agent) {
+    /** @param {string} term */
+    const hasLabel = (term) => labelsOf(agent).some((pair) => (/=./.test(term) ? pair === term : pair.includes(term)));
+    return (!state.value || agent.state === state.value)
+      && agent.name.toLowerCase().includes(name.value.trim().toLowerCase())
+      && label.value.split(/[\s,]+/).every((term) => !term || hasLabel(term));
+  }
+
+  const summary = totals(fleet);
+  const start = startButton(context);
+  const body = h("tbody");
+  const table = h("table", "agents", h("thead", {}, h("tr", {}, ...COLUMNS.map((c) => h("th", { scope: "col", class: c.toLowerCase() }, c)))), body);
+  const rows = keyedList(body, (/** @type {Agent} */ agent) => agent.agent_id, (agent) => agentRow(agent, usage));
+  const nothing = h("div");
+  const explain = slot(nothing);
+  const range = h("span", "muted range");
+  const previous = button("Previous", () => turn(page - 1));
+  const next = button("Next", () => turn(page + 1));
+  const pager = h("div", "pager", range, previous, next);
+
+  function render() {
+    const shown = [...fleet.agents.values()].filter(matches).sort(liveThenNewest);
+    const pages = Math.ceil(shown.length / PAGE);
+    page = Math.max(0, Math.min(page, pages - 1));
+    const onPage = shown.slice(page * PAGE, (page + 1) * PAGE);
+    usage.track(onPage);
+    rows(onPage);
+    summary.render();
+    start.render();
+    show(table, shown.length);
+    show(nothing, !shown.length);
+    explain(fleet.agents.size > 0, () => [fleet.agents.size
+      ? empty("No agent matches", "Try fewer filters.")
+      : empty("No agents yet", "They appear here as soon as they start.")]);
+    show(pager, pages > 1);
+    setText(range, `${count(page * PAGE + 1)}–${count(page * PAGE + onPage.length)} of ${count(shown.length)}`);
+    previous.disabled = page === 0;
+    next.disabled = page >= pages - 1;
+  }
+
+  const filters = h("div", { class: "toolbar", role: "search", oninput: () => turn(0) }, name, label, state);
+  const heading = h("div", "heading", h("h1", {}, "Agents"), start.element);
+  return { element: h("div", "stack", heading, summary.element, h("section", "card", filters, table, nothing, pager)), render };
+}
+
+/** Ids sort by the time of their making. @param {Agent} a @param {Agent} b */
+const liveThenNewest = (a, b) => Number(finished(a)) - Number(finished(b)) || (a.agent_id < b.agent_id ? 1 : -1);
+
+/** @param {import("../model/fleet.js").Fleet} fleet @returns {View} */
+function totals(fleet) {
+  /** @param {string} state */
+  const inState = (state) => [...fleet.agents.values()].filter((agent) => agent.state === state).length;
+  /** @type {[title: string, href: string, value: () => string][]} */
+  const figures = [
+    ["Running", "#/agents?state=running", () => count(inState("running"))],
+    ["Paused", "#/agents?state=paused", () => count(inState("paused"))],
+    ["Failed", "#/agents?state=failed", () => count(inState("failed"))],
+    ["Approvals waiting", "#/approvals", () => count(fleet.approvals.size)],
+    ["Tokens used", "#/agents", () => short([...fleet.agents.values()].reduce((sum, agent) => sum + agent.metrics.tokens_used, 0))],
+  ];
+  const values = figures.map(() => h("strong"));
+  return {
+    element: h("div", "totals", ...figures.map(([title, href], i) => h("a", { class: "card", href }, h("span", "muted", title), values[i]))),
+    render: () => figures.forEach(([, , value], i) => setText(values[i], value())),
+  };
+}
+
+/** @param {Agent} first @param {import("../model/usage.js").Usage} usage @returns {Row<Agent>} */
+function agentRow(first, usage) {
+  const [state, progress, budget] = [badge(), meter(), meter()];
+  const [done, spent, labels] = [h("span"), h("span"), h("div", "labels")];
+  const [task, cpu, resident] = [h("td", "task"), h("td", "cpu"), h("td", "memory")];
+  const relabel = slot(labels);
+  const element = h("tr", {},
+    h("td", "agent", h("a", { href: `#/agents/${first.agent_id}` }, first.name), labels),
+    h("td", "state", state.element),
+    h("td", "progress", h("div", "inline", progress.element, done)),
+    task, cpu, resident,
+    h("td", "tokens", spent, budget.element));
+
+  /** @param {Agent} agent */
+  function render(agent) {
+    const { tokens_used: tokens, memory_kb: kb } = agent.metrics;
+    const limit = agent.spec.limits?.max_tokens;
+    const share = usage.cpu(agent);
+    relabel(labelsOf(agent).join(), () => labelsOf(agent).map((pair) => h("span", "label", pair)));
+    state.render(agent.state);
+    progress.render(agent.progress);
+    show(progress.element, agent.progress);
+    setText(done, agent.progress ? `${Math.floor(agent.progress * 100 + 1e-9)}%` : "–");
+    setText(task, (agent.state === "running" ? agent.current_task : agent.detail || agent.current_task) ?? "");
+    setText(cpu, share === null ? "–" : percent(share));
+    setText(resident, finished(agent) || !kb ? "–" : memory(kb));
+    setText(spent, limit ? `${short(tokens)} / ${short(limit)}` : short(tokens));
+    show(budget.element, limit);
+    budget.render(limit ? tokens / limit : 0);
+    budget.element.classList.toggle("high", Boolean(limit && tokens >= 0.9 * limit));
+  }
+  return { element, render };
+}

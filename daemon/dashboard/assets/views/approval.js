@@ -1,0 +1,53 @@
+// One request for permission, and the buttons that answer it.
+
+import { h, setText, show } from "../lib/dom.js";
+import { ago, duration } from "../lib/format.js";
+import { invalidate } from "../lib/frame.js";
+import { reveal } from "../lib/reveal.js";
+import { contents, fields } from "./tool.js";
+import { button } from "./widgets.js";
+
+// A card that has just appeared or moved may be under a finger that was aimed at another.
+const SETTLE_MS = 500;
+
+/** @param {import("./shell.js").Context} context @param {Approval} approval @returns {View} */
+export function approvalCard({ link, fleet }, approval) {
+  const { approval_id, agent_id, run_id, expires_at } = approval;
+  const [agentLink, timing, barred] = [h("a", { href: `#/agents/${agent_id}` }), h("span"), h("p", "muted")];
+  const shown = [...fields("input", approval.input), ...contents(approval.content)];
+  const title = h("h2", {}, reveal(approval.tool_name));
+  const hides = [title, ...shown].some((part) => part.querySelector(".unseen"));
+  const reason = h("input", { placeholder: "Reason (optional)", "aria-label": "Reason", maxlength: 1000 });
+  const goOn = h("input", { type: "checkbox" });
+  /** @param {boolean} approved */
+  const decide = (approved) =>
+    link.call("approval.decide", { approval_id, approved, reason: reason.value || undefined, continue: !approved && goOn.checked });
+  const approve = button("Approve", () => decide(true), "primary");
+  const answer = h("div", "answer", reason, h("label", "check", goOn, "Go on if denied"),
+    h("div", "actions", button("Deny", () => decide(false), "danger"), approve));
+
+  const element = h("article", "card approval",
+    h("div", "title", h("span", "label", approval.kind), title),
+    h("div", "meta", agentLink, h("a", { href: `#/runs?run=${run_id}` }, "Transcript"), timing),
+    hides && h("p", "notice", "This request has characters that do not normally show. They are spelled out and highlighted."),
+    ...shown,
+    !shown.length && h("p", "notice", "The agent gave no input for this tool, so its title is all that is known."),
+    link.can("agent:approve") && answer,
+    barred);
+  let [position, movedAt] = [NaN, 0];
+
+  function render() {
+    const agent = fleet.agents.get(agent_id);
+    const approvers = agent?.spec.approvers;
+    const listed = !approvers || approvers.includes(link.identity.name);
+    if (position !== (position = element.offsetTop)) movedAt = Date.now();
+    approve.disabled = Date.now() - movedAt < SETTLE_MS;
+    if (approve.disabled) invalidate();
+    setText(agentLink, agent ? `${agent.owner}/${agent.name}` : "Agent");
+    setText(timing, `Asked ${ago(approval.created_at)}${expires_at ? `, expires in ${duration(Date.parse(expires_at) - Date.now())}` : ""}`);
+    show(answer, listed);
+    setText(barred, !listed ? `Only these may decide: ${approvers.join(", ")}.` : link.can("agent:approve") ? "" : "Your token may not decide approvals.");
+    show(barred, barred.textContent);
+  }
+  return { element, render };
+}

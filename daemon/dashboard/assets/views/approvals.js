@@ -1,0 +1,24 @@
+// The inbox: every pending approval, oldest first, or the one that the address names.
+
+import { h, keyedList, setText, show } from "../lib/dom.js";
+import { count } from "../lib/format.js";
+import { approvalCard } from "./approval.js";
+import { empty } from "./widgets.js";
+
+const MAX_SHOWN = 50;
+
+/** @param {import("./shell.js").Context} context @returns {View} */
+export function approvalsView(context) {
+  const [list, rest] = [h("div", "stack"), h("p", "muted")];
+  const cards = keyedList(list, (/** @type {Approval} */ approval) => approval.approval_id, (approval) => approvalCard(context, approval));
+  const nothing = h("div", "card", empty("Nothing is waiting", "When an agent asks to use a tool, its request appears here."));
+
+  function render() {
+    const pending = [...context.fleet.approvals.values()].filter(({ approval_id }) => !context.id || approval_id === context.id);
+    show(nothing, !pending.length);
+    show(list, pending.length);
+    cards(pending.slice(0, MAX_SHOWN));
+    setText(rest, pending.length > MAX_SHOWN ? `${count(pending.length - MAX_SHOWN)} more will appear as these are answered.` : "");
+  }
+  return { element: h("div", "stack narrow", h("div", "heading", h("h1", {}, "Approvals")), nothing, list, rest), render };
+}

@@ -1,0 +1,67 @@
+// One session's runs, above the box that adds to them.
+
+import { failedWith } from "../api/socket.js";
+import { h, keyedList, setText, show } from "../lib/dom.js";
+import { invalidate } from "../lib/frame.js";
+import { composer } from "./composer.js";
+import { transcriptView } from "./transcript.js";
+import { button, empty } from "./widgets.js";
+
+const WINDOW = 10;
+
+/**
+ * @param {import("./shell.js").Context} context @param {import("../model/sessions.js").Sessions} sessions
+ * @returns {View & {sessionID(): string}}
+ */
+export function conversation(context, sessions) {
+  const { link, query, signal } = context;
+  const run_id = query.get("run");
+  let session_id = context.id;
+  /** @type {Map<string, Run>} */
+  const runs = new Map();
+  let limit = WINDOW;
+  let pinned = true;
+  const problem = h("p", { class: "problem", role: "alert" });
+
+  /** @param {Run} run */
+  function add(run) {
+    if (run.session_id === session_id && !runs.has(run.run_id)) runs.set(run.run_id, run);
+    invalidate();
+  }
+  sessions.onRun = add;
+  link.onEachSocket(signal, async (socket) => {
+    try {
+      if (!session_id && run_id) session_id = (await socket.call("run.get", { run_id })).session_id;
+      if (session_id) (await socket.list("run.list", "runs", { session_id })).items.forEach(add);
+    } catch (error) {
+      if (!failedWith(error, "disconnected")) setText(problem, /** @type {Error} */ (error).message);
+    }
+  });
+
+  const list = h("div", "stack");
+  const transcripts = keyedList(list, (/** @type {Run} */ run) => run.run_id, (run) => transcriptView(context, run));
+  const earlier = button("Earlier runs", () => ((limit += WINDOW), (pinned = false), invalidate()), "quiet");
+  const isNew = !session_id && !run_id;
+  const intro = isNew && (context.fleet.usableProfiles("agent:prompt").length
+    ? empty("Start a conversation", "Choose a profile and send it a prompt. Its reply and its tool calls appear here as they happen.")
+    : empty("Choose a conversation", "Your token can read runs, and has no profile to prompt."));
+  let pinnedAt = 0;
+  /** @type {HTMLElement} */
+  const pane = h("div", { class: "thread", tabindex: 0, role: "region", "aria-label": "Transcript" }, intro, problem, earlier, list);
+  const box = composer(context, isNew, (run) => {
+    pinned = true;
+    if (isNew) location.hash = `#/runs/${run.session_id}`;
+    else add(run);
+  });
+
+  function render() {
+    const atEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 24;
+    if (pane.scrollTop !== pinnedAt) pinned = atEnd;
+    transcripts([...runs.values()].sort((a, b) => a.after_seq - b.after_seq).slice(-limit));
+    show(earlier, runs.size > limit);
+    box.render(sessions.all.get(session_id));
+    if (pinned) pane.scrollTop = pane.scrollHeight;
+    pinnedAt = pane.scrollTop;
+  }
+  return { element: h("section", `card conversation${isNew ? " new" : ""}`, pane, box.element), render, sessionID: () => session_id };
+}

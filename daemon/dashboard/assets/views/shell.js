@@ -1,0 +1,96 @@
+// The frame around every view: navigation, the state of the connection, and which view the address names.
+
+import { currentAddress } from "../lib/address.js";
+import { h, setText, show } from "../lib/dom.js";
+import { invalidate } from "../lib/frame.js";
+import { Fleet } from "../model/fleet.js";
+import { Usage } from "../model/usage.js";
+import { agentView } from "./agent.js";
+import { agentsView } from "./agents.js";
+import { approvalsView } from "./approvals.js";
+import { runsView } from "./runs.js";
+import { brand } from "./signin.js";
+import { button, empty } from "./widgets.js";
+
+/**
+ * What a view is given. The signal aborts when the view is left.
+ * @typedef {{link: import("../api/link.js").Link, fleet: Fleet, usage: Usage, signal: AbortSignal, id: string, query: URLSearchParams}} Context
+ */
+
+/** @type {Map<string, {tab: string, create: (context: Context) => View}>} */
+const SECTIONS = new Map([
+  ["agents", { tab: "Agents", create: (context) => (context.id ? agentView(context) : agentsView(context)) }],
+  ["approvals", { tab: "Approvals", create: approvalsView }],
+  ["runs", { tab: "Runs", create: runsView }],
+]);
+
+/** @param {import("../api/link.js").Link} link @param {() => void} signOut @returns {View} */
+export function shell(link, signOut) {
+  const fleet = new Fleet(link);
+  const usage = new Usage(fleet);
+  const waiting = h("span", { class: "count", "aria-live": "polite" });
+  const tabs = [...SECTIONS].map(([name, { tab }]) => h("a", { href: `#/${name}` }, tab, name === "approvals" && waiting));
+  const connection = h("span", { class: "connection", role: "status" });
+  const banner = h("div", { class: "banner", role: "alert" });
+  const main = h("main", { tabindex: -1 });
+  const { name, role, version } = link.identity;
+  const header = h("header", "top",
+    button("Skip to content", () => main.focus(), "skip"),
+    brand(),
+    h("nav", { "aria-label": "Sections" }, ...tabs),
+    connection,
+    h("span", { class: "who", title: `acpd ${version}` }, name, name !== role && h("span", "muted", ` · ${role}`)),
+    button("Sign out", signOut, "quiet"));
+
+  /** @type {View | null} */
+  let view = null;
+  let visit = new AbortController();
+
+  function leave() {
+    visit.abort();
+    view = null;
+    usage.track([]);
+    document.querySelector("dialog")?.close();
+    invalidate();
+  }
+
+  function enter() {
+    const { section, id, query } = currentAddress();
+    visit = new AbortController();
+    view = SECTIONS.get(section)?.create({ link, fleet, usage, signal: visit.signal, id, query }) ?? {
+      element: empty("No such page", h("a", { href: "#/agents" }, "Go to the agents")),
+      render() {},
+    };
+    for (const tab of tabs) tab.ariaCurrent = tab.hash === `#/${section}` ? "page" : null;
+    main.replaceChildren(view.element);
+    main.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
+
+  /** @param {KeyboardEvent} event */
+  function shortcut(event) {
+    if (event.key !== "/" || event.ctrlKey || event.metaKey || document.activeElement?.matches("input, textarea, select")) return;
+    event.preventDefault();
+    /** @type {HTMLElement | null} */ (main.querySelector("input[type=search], textarea"))?.focus();
+  }
+
+  const ages = setInterval(invalidate, 1000); // for "3 min ago" and the like
+  addEventListener("hashchange", leave, { signal: link.signal });
+  addEventListener("keydown", shortcut, { signal: link.signal });
+  link.signal.addEventListener("abort", () => (clearInterval(ages), leave()));
+
+  function render() {
+    if (!view && fleet.loaded) enter();
+    const pending = fleet.approvals.size;
+    const title = `${pending ? `(${pending}) ` : ""}${SECTIONS.get(currentAddress().section)?.tab ?? "Not found"} · acpd`;
+    if (document.title !== title) document.title = title;
+    setText(waiting, pending ? String(pending) : "");
+    setText(connection, link.socket ? "Live" : "Reconnecting");
+    connection.classList.toggle("down", !link.socket);
+    setText(banner, link.socket ? fleet.error : "The daemon cannot be reached. This page will catch up when it is back.");
+    show(banner, banner.textContent);
+    view?.render();
+  }
+
+  return { element: h("div", "shell", header, banner, main), render };
+}

@@ -1,0 +1,32 @@
+// What is shown before the dashboard is.
+
+import { h } from "../lib/dom.js";
+import { field } from "./widgets.js";
+
+export const brand = () => h("span", "brand", h("img", { src: "assets/icon.svg", alt: "", width: 26, height: 26 }), "acpd");
+
+/** @param {string | undefined} problem @param {(token: string) => void} useToken @returns {View} */
+export function signIn(problem, useToken) {
+  const token = h("input", { type: "password", required: true, autocomplete: "off" });
+  /** @param {Event} event */
+  const onsubmit = (event) => {
+    event.preventDefault();
+    useToken(token.value.trim());
+  };
+  document.title = "Sign in · acpd";
+  queueMicrotask(() => token.focus());
+  const form = h("form", { class: "card", onsubmit },
+    brand(),
+    h("h1", {}, "Sign in"),
+    h("p", "muted", "Run this in a terminal, and open the link that it prints."),
+    h("pre", "code", "acpd dashboard"),
+    field("Or paste a token", token),
+    h("p", { class: "problem", role: "alert" }, problem),
+    h("button", "primary", "Sign in"));
+  return { element: h("main", "gate", form), render() {} };
+}
+
+/** @returns {View} */
+export function waiting() {
+  return { element: h("main", "gate", h("p", { class: "muted", role: "status" }, "Connecting to the daemon…")), render() {} };
+}

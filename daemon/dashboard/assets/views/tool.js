@@ -1,0 +1,31 @@
+// A tool's input and content, in full and with nothing hidden in it.
+
+import { h } from "../lib/dom.js";
+import { reveal } from "../lib/reveal.js";
+
+/** @param {unknown} value @returns {value is Record<string, unknown>} */
+const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** @param {string} caption @param {unknown} value @param {string} [style] */
+function block(caption, value, style = "") {
+  const text = typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? "");
+  return h("div", "value", h("span", "muted", reveal(caption)), h("pre", `code ${style}`, reveal(text)));
+}
+
+/** Shows each field apart, so that a command reads as it will run and not as escaped JSON. @param {string} caption @param {unknown} value */
+export function fields(caption, value) {
+  if (value === null || value === undefined) return [];
+  return isObject(value) ? Object.entries(value).map(([key, inner]) => block(key, inner)) : [block(caption, value)];
+}
+
+/** @param {unknown} content a list of the Agent Client Protocol's ToolCallContent */
+export function contents(content) {
+  if (!Array.isArray(content)) return fields("content", content);
+  return content.flatMap((item) => {
+    if (item?.type === "diff" && typeof item.path === "string") {
+      const after = block(`${item.path}, after`, item.newText, "added");
+      return item.oldText === null || item.oldText === undefined ? [after] : [block(`${item.path}, before`, item.oldText, "removed"), after];
+    }
+    return [block("content", item?.content?.type === "text" ? item.content.text : item)];
+  });
+}

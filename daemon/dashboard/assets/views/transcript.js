@@ -1,0 +1,68 @@
+// One run: its prompt, and then its reply and tool calls in the order in which they came.
+
+import { h, keyedList, setText, show, slot } from "../lib/dom.js";
+import { ago, count } from "../lib/format.js";
+import { reveal, withoutColours } from "../lib/reveal.js";
+import { isActive, Transcript } from "../model/transcript.js";
+import { approvalCard } from "./approval.js";
+import { contents, fields } from "./tool.js";
+import { badge, button } from "./widgets.js";
+
+/** @param {import("./shell.js").Context} context @param {Run} first @returns {View} */
+export function transcriptView(context, first) {
+  const { link, fleet } = context;
+  const { run_id } = first;
+  const offScreen = new AbortController();
+  const transcript = new Transcript(link, first, AbortSignal.any([context.signal, offScreen.signal]));
+  const [state, about, problem] = [badge(), h("span"), h("p", "problem")];
+  const [stepList, requestList] = [h("div", "steps"), h("div", "steps")];
+  const cut = h("p", "muted", "Only the latest steps of this run are shown.");
+  const cancel = button("Cancel run", () => link.call("run.cancel", { run_id }), "quiet");
+  const steps = keyedList(stepList, (/** @type {Step} */ step) => step, (step) => (step.type === "tool" ? toolRow() : textRow(step.type)));
+  const requests = keyedList(requestList, (/** @type {Approval} */ a) => a.approval_id, (approval) => approvalCard(context, approval));
+  const element = h("article", "run",
+    h("div", "prompt", first.messages[0]?.content), cut, stepList, requestList, problem,
+    h("div", "meta", state.element, about, h("a", { href: `#/agents/${first.agent_id}` }, "Agent"), cancel));
+  fleet.watch(offScreen.signal, () => element.isConnected || offScreen.abort());
+
+  function render() {
+    const { run } = transcript;
+    state.render(run.state);
+    setText(about, [run.caller, ago(run.created_at), run.model, run.tokens_used && `${count(run.tokens_used)} tokens`].filter(Boolean).join(" · "));
+    setText(problem, run.error ?? transcript.error);
+    show(cut, transcript.cut);
+    show(cancel, isActive(run.state) && link.can("agent:prompt"));
+    steps(transcript.steps);
+    requests([...fleet.approvals.values()].filter((approval) => approval.run_id === run_id));
+  }
+  return { element, render };
+}
+
+/** @param {string} type @returns {Row<Step>} */
+function textRow(type) {
+  const element = h("div", `step ${type}`);
+  const fill = slot(element);
+  return { element, render: (step) => fill(step.version, () => ("text" in step ? [step.cut && "… ", withoutColours(step.text)] : [])) };
+}
+
+/** Its body is built only while it is open. @returns {Row<Step>} */
+function toolRow() {
+  const [summary, body] = [h("summary"), h("div", "steps")];
+  const [fillSummary, fillBody] = [slot(summary), slot(body)];
+  const element = h("details", "tool", summary, body);
+  /** @param {Step} tool */
+  function render(tool) {
+    if (tool.type !== "tool") return;
+    element.ontoggle = () => render(tool);
+    fillSummary(tool.version, () => [h("span", "label", tool.kind), h("span", "name", reveal(tool.title)), badge(tool.verdict ?? tool.status).element]);
+    if (element.open) fillBody(tool.version, () => [...fields("input", tool.input), ...contents(tool.content), ...fields("output", tool.output), decision(tool.approval)]);
+  }
+  return { element, render };
+}
+
+/** @param {Approval} [approval] */
+function decision(approval) {
+  if (!approval || approval.state === "pending") return null;
+  const { state, decided_by, reason } = approval;
+  return h("p", "muted", `Request ${state}${decided_by ? ` by ${decided_by}` : ""}${reason ? `: ${reason}` : "."}`);
+}
