@@ -44,7 +44,8 @@ test:
 	go test $(RACE) -timeout 20m ./...
 
 # Other people's programs against the daemon. This needs Linux, curl, Node, npm,
-# systemd-analyze and bubblewrap. The tests have no network, so all that they need is fetched first.
+# promtool, systemd-analyze and bubblewrap. The tests have no network, so all that
+# they need is fetched first.
 interop: $(NPM_INSTALLED)
 	go mod download
 	go test $(RACE) -tags interop -count 1 -timeout 10m ./cmd/acpd/interop
