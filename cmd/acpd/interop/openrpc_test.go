@@ -18,7 +18,8 @@ const { jsonSchema } = require("@json-schema-tools/meta-schema");
 
 // Both are draft 7, under a $schema of their own that Ajv does not know.
 const ajv = new Ajv({ strict: false, validateSchema: false, validateFormats: false, meta: false });
-ajv.addSchema({ ...jsonSchema, $id: jsonSchema.$id.replace(/\/$/, "") });
+// OpenRPC refers to this one both with and without its final slash.
+ajv.addSchema(jsonSchema).addSchema({ ...jsonSchema, $id: jsonSchema.$id.slice(0, -1) });
 const validate = ajv.compile(openrpcDocument);
 
 fetch(process.env.ACPD_URL.replace("ws", "http"), {
