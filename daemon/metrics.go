@@ -15,7 +15,7 @@ import (
 	"github.com/acpd/acpd/config/wire"
 )
 
-// These stand for a profile in a label. No profile can have such a name.
+// These stand for a profile in a label. One that took such a name would share the series.
 const (
 	noProfile    = "(none)"
 	otherProfile = "(other)"
