@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/daemon/dashboard"
 	"github.com/acpd/acpd/rpc"
 	"github.com/acpd/acpd/rpc/aurabot"
 	"github.com/acpd/acpd/rpc/cloudbase"
@@ -24,6 +25,7 @@ func (d *daemon) routes(calls *rpc.Server) http.Handler {
 	for _, route := range slices.Concat(aurabot.Routes(), cloudbase.Routes(), editor.Routes(), []rpc.Route{rpc.BackupRoute()}) {
 		handle(route.Path, route.Refuse, calls.Handler(route))
 	}
+	dashboard.Register(mux)
 	return mux
 }
 
