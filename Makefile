@@ -3,6 +3,7 @@ RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 LINT_VERSION := v2.15.0
 LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
 NPM_INSTALLED := testdata/interop/node_modules/.installed
+BROWSER_INSTALLED := testdata/browser/node_modules/.installed
 FUZZTIME ?= 2m
 
 # The commit, after the last release's tag if there is one. Go would record it
@@ -12,7 +13,7 @@ STAMP = -X main.version=$(VERSION)
 DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build install dist run test interop lint benchmarks fuzz clean
+.PHONY: build install dist run test interop browser typecheck lint benchmarks fuzz clean
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/acpd ./cmd/acpd
@@ -56,8 +57,20 @@ $(NPM_INSTALLED): testdata/interop/package.json testdata/interop/package-lock.js
 	cd testdata/interop && npm install --no-save --ignore-scripts --no-audit --no-fund
 	touch $@
 
+# The dashboard in a browser. This needs Linux, Node, npm and chromium.
+browser: $(BROWSER_INSTALLED)
+	go test -tags browser -count 1 -timeout 10m ./cmd/acpd/browsertest
+
+# Checks the dashboard's JSDoc types. Nothing is compiled.
+typecheck: $(BROWSER_INSTALLED)
+	testdata/browser/node_modules/.bin/tsc --noEmit -p daemon/dashboard
+
+$(BROWSER_INSTALLED): testdata/browser/package.json testdata/browser/package-lock.json
+	cd testdata/browser && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
+
 lint: $(LINT)
-	go vet -tags interop ./...
+	go vet -tags interop,browser ./...
 	GOOS=darwin go build -o /dev/null ./cmd/acpd
 	GOOS=windows go build -o /dev/null ./cmd/acpd
 	go mod tidy -diff

@@ -1,5 +1,7 @@
 // JSON-RPC over one WebSocket, for as long as it lasts.
 
+import { parse } from "../lib/json.js";
+
 export class CallError extends Error {
   /** @param {string} reason the protocol's, or "disconnected" @param {string} message */
   constructor(reason, message) {
@@ -30,7 +32,7 @@ export class Socket {
     const url = new URL("rpc", location.href);
     url.protocol = url.protocol.replace("http", "ws");
     const ws = (this.#ws = new WebSocket(url));
-    ws.onmessage = ({ data }) => this.#receive(JSON.parse(data));
+    ws.onmessage = ({ data }) => this.#receive(parse(data));
     ws.onclose = () => this.close();
     /** @type {Promise<unknown>} */
     this.closed = new Promise((resolve) => this.signal.addEventListener("abort", resolve));

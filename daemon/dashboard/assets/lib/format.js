@@ -1,6 +1,6 @@
 // Numbers and times, as people read them.
 
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const grouped = new Intl.NumberFormat("en");
 const timeOfDay = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 

@@ -26,6 +26,9 @@ export class Fleet {
   #stale = new Set();
   /** @type {Map<string, DaemonEvent[]>} The events that have come during each inspection, and may be newer than it. */
   #inspections = new Map();
+  /** @type {import("../api/socket.js").Socket | null} */
+  #mirrored = null;
+  #starts = new EventTarget();
 
   /** @param {import("../api/link.js").Link} link */
   constructor(link) {
@@ -48,6 +51,8 @@ export class Fleet {
         }
         invalidate();
       });
+      this.#mirrored = socket;
+      this.#starts.dispatchEvent(new Event("start"));
       this.loaded = true;
       this.error = "";
     } catch (error) {
@@ -85,6 +90,16 @@ export class Fleet {
   watch(signal, watcher) {
     this.#watchers.add(watcher);
     signal.addEventListener("abort", () => this.#watchers.delete(watcher));
+  }
+
+  /**
+   * Runs task on each socket once its events are flowing, so that watch misses no change to what task reads.
+   * @param {AbortSignal} signal @param {(socket: import("../api/socket.js").Socket) => unknown} task
+   */
+  onEachMirror(signal, task) {
+    const run = () => this.#mirrored && this.#mirrored === this.link.socket && task(this.#mirrored);
+    this.#starts.addEventListener("start", run, { signal });
+    run();
   }
 
   /** Reads an agent again soon. @param {string} id */

@@ -37,7 +37,7 @@ export class Log {
     this.#level = level;
     this.#text = text.toLowerCase();
     signal.addEventListener("abort", () => this.#follow.abort());
-    this.link.onEachSocket(signal, () => this.#resume());
+    fleet.onEachMirror(signal, () => this.#resume());
     // A follow ends with its agent, who may be restarted.
     fleet.watch(signal, (event) => event.type === "StateChange" && event.agent_id === id && this.#resume());
   }
@@ -61,6 +61,7 @@ export class Log {
   /** Keeps the lines as they are. */
   hold() {
     this.following = false;
+    this.from = Math.min(this.from, this.lines[0]?.line ?? Infinity); // a skip may be under way
     this.#follow.abort();
     invalidate();
   }

@@ -17,7 +17,7 @@ export class Sessions {
   /** @param {import("./fleet.js").Fleet} fleet @param {AbortSignal} signal */
   constructor(fleet, signal) {
     this.link = fleet.link;
-    this.link.onEachSocket(signal, (socket) => this.#attempt(this.#list(socket)));
+    fleet.onEachMirror(signal, (socket) => this.#attempt(this.#list(socket)));
     fleet.watch(signal, (event) => event.type === "RunChange" && this.#attempt(this.#change(event.run_id, event.new_state)));
   }
 

@@ -2,7 +2,7 @@
 
 import { setQuery } from "../lib/address.js";
 import { h, keyedList, setText, show, slot } from "../lib/dom.js";
-import { count, memory, percent, short } from "../lib/format.js";
+import { count, memory, percent, short, words } from "../lib/format.js";
 import { invalidate } from "../lib/frame.js";
 import { finished, STATES } from "../model/fleet.js";
 import { startButton } from "./start.js";
@@ -15,7 +15,7 @@ const COLUMNS = ["Agent", "State", "Progress", "Task", "CPU", "Memory", "Tokens"
 export function agentsView(context) {
   const { fleet, usage, query } = context;
   const name = search("Filter by name", query.get("name"));
-  const label = search("Label, as key=value", query.get("label"));
+  const label = search("Filter by label", query.get("label"));
   const states = STATES.map((s) => /** @type {[string, string]} */ ([s, s[0].toUpperCase() + s.slice(1)]));
   const state = select("State", [["", "All states"], ...states], query.get("state"));
   let page = Math.max(0, parseInt(query.get("page") ?? "") - 1 || 0);
@@ -73,6 +73,15 @@ export function agentsView(context) {
   return { element: h("div", "stack", heading, summary.element, h("section", "card", filters, table, nothing, pager)), render };
 }
 
+/** Says why an agent is not running, unless that was asked for. @param {Agent} agent */
+function trouble({ state, reason, detail, signal, exit_code }) {
+  if (state === "running" || state === "completed" || !reason || reason === "requested") return "";
+  if (detail) return detail;
+  if (reason === "exited") return `Exited with code ${exit_code}`;
+  if (reason === "signaled") return `Ended by ${signal ?? "a signal"}`;
+  return reason.startsWith("max_") ? `Reached ${reason}` : `Reason: ${words(reason)}`;
+}
+
 /** Ids sort by the time of their making. @param {Agent} a @param {Agent} b */
 const liveThenNewest = (a, b) => Number(finished(a)) - Number(finished(b)) || (a.agent_id < b.agent_id ? 1 : -1);
 
@@ -118,7 +127,7 @@ function agentRow(first, usage) {
     progress.render(agent.progress);
     show(progress.element, agent.progress);
     setText(done, agent.progress ? `${Math.floor(agent.progress * 100 + 1e-9)}%` : "–");
-    setText(task, (agent.state === "running" ? agent.current_task : agent.detail || agent.current_task) ?? "");
+    setText(task, trouble(agent) || (agent.current_task ?? ""));
     setText(cpu, share === null ? "–" : percent(share));
     setText(resident, finished(agent) || !kb ? "–" : memory(kb));
     setText(spent, limit ? `${short(tokens)} / ${short(limit)}` : short(tokens));

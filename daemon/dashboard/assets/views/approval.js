@@ -28,7 +28,7 @@ export function approvalCard({ link, fleet }, approval) {
 
   const element = h("article", "card approval",
     h("div", "title", h("span", "label", approval.kind), title),
-    h("div", "meta", agentLink, h("a", { href: `#/runs?run=${run_id}` }, "Transcript"), timing),
+    h("div", "meta", agentLink, h("a", { class: "to-run", href: `#/runs?run=${run_id}` }, "Transcript"), timing),
     hides && h("p", "notice", "This request has characters that do not normally show. They are spelled out and highlighted."),
     ...shown,
     !shown.length && h("p", "notice", "The agent gave no input for this tool, so its title is all that is known."),
@@ -40,7 +40,8 @@ export function approvalCard({ link, fleet }, approval) {
     const agent = fleet.agents.get(agent_id);
     const approvers = agent?.spec.approvers;
     const listed = !approvers || approvers.includes(link.identity.name);
-    if (position !== (position = element.offsetTop)) movedAt = Date.now();
+    const place = [...(element.parentElement?.children ?? [])].indexOf(element);
+    if (position !== place) [position, movedAt] = [place, Date.now()];
     approve.disabled = Date.now() - movedAt < SETTLE_MS;
     if (approve.disabled) invalidate();
     setText(agentLink, agent ? `${agent.owner}/${agent.name}` : "Agent");

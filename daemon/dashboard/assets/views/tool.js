@@ -1,10 +1,8 @@
 // A tool's input and content, in full and with nothing hidden in it.
 
 import { h } from "../lib/dom.js";
+import { isObject } from "../lib/json.js";
 import { reveal } from "../lib/reveal.js";
-
-/** @param {unknown} value @returns {value is Record<string, unknown>} */
-const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** @param {string} caption @param {unknown} value @param {string} [style] */
 function block(caption, value, style = "") {

@@ -1,0 +1,102 @@
+//go:build browser && linux
+
+package browsertest
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/acpd/acpd/cmd/internal/fakeagent"
+	"github.com/acpd/acpd/cmd/internal/harness"
+)
+
+const scriptTimeout = 4 * time.Minute
+
+func TestMain(m *testing.M) {
+	fakeagent.RunIfAsked()
+	os.Exit(harness.Main(m))
+}
+
+func TestDashboard(t *testing.T) {
+	scripts, _ := filepath.Glob("../../../testdata/browser/*.test.js")
+	if len(scripts) == 0 {
+		t.Fatal("there are no scripts in testdata/browser")
+	}
+	for _, script := range scripts {
+		t.Run(strings.TrimSuffix(filepath.Base(script), ".test.js"), func(t *testing.T) {
+			t.Parallel()
+			run(t, script)
+		})
+	}
+}
+
+// TestScreenshots takes pictures of every view, for people to look at.
+func TestScreenshots(t *testing.T) {
+	if os.Getenv("SCREENSHOTS") == "" {
+		t.Skip("SCREENSHOTS names no directory")
+	}
+	run(t, "../../../testdata/browser/screenshots.js")
+}
+
+func run(t *testing.T, script string) {
+	chromium, err := exec.LookPath("chromium")
+	check(t, err)
+	fake := fakeagent.New(t)
+	d := harness.Start(t, "profiles:\n"+fake.Profile("assistant")+fake.Profile("guarded", "approvers: [alice]", "requires: [agent:exec]")+
+		"  - {name: sleeper, command: [sleep, '600']}\n")
+	address, err := url.Parse(d.URL)
+	check(t, err)
+	d.Env = append(d.Env, "ACPD_LISTEN="+address.Host) // the page can only find the next daemon on the same port
+
+	ctx, cancel := context.WithTimeout(t.Context(), scriptTimeout)
+	defer cancel()
+	node := exec.CommandContext(ctx, "node", script)
+	node.Cancel = func() error { return node.Process.Signal(syscall.SIGTERM) } // Playwright then ends the browser
+	node.WaitDelay = 10 * time.Second
+	node.Env = append(os.Environ(), "CHROMIUM="+chromium, "TMPDIR="+t.TempDir(),
+		"TEST_BINARY="+d.Binary, "TEST_DATA_DIR="+d.DataDir, "TEST_PAGE="+d.HTTP("/"), "TEST_TOKEN="+d.Token)
+	var output bytes.Buffer
+	node.Stdout = &output
+	requests, err := node.StderrPipe()
+	check(t, err)
+	replies, err := node.StdinPipe()
+	check(t, err)
+	check(t, node.Start())
+
+	// A script asks for what only the harness can do with a line on its standard error.
+	for lines := bufio.NewScanner(requests); lines.Scan(); {
+		switch request, argument, _ := strings.Cut(lines.Text(), " "); request {
+		case "@kill":
+			d.Kill()
+		case "@start":
+			d.Start()
+		case "@open":
+			fake.Open(argument)
+		default:
+			t.Log(lines.Text())
+			continue
+		}
+		fmt.Fprintln(replies, "done")
+	}
+	if err := node.Wait(); err != nil {
+		t.Errorf("%s: %v", filepath.Base(script), err)
+	}
+	t.Log(output.String())
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

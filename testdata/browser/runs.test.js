@@ -1,0 +1,80 @@
+import assert from "node:assert/strict";
+import { existsSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { button, call, eventually, harness, home, open, row, scenario, see, signInLink } from "./support.js";
+
+const steps = (page) => page.locator(".run :is(.reply, .tool .name)").allTextContents();
+const phone = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
+
+async function prompt(page, text) {
+  await page.getByLabel("Prompt").fill(text);
+  await page.keyboard.press("Enter");
+}
+
+scenario("a prompt streams, and its session goes on", async (page) => {
+  await open(page, "#/runs");
+  await prompt(page, "say first\ntool t1 read\nwait streamed\ndone t1\nsay second");
+  await eventually(() => steps(page), ["first", "Use t1"]);
+  await see(page.locator(".session"), "running");
+  await harness("open streamed");
+  await see(page.locator(".run > .meta"), "completed");
+  await page.reload();
+  await eventually(() => steps(page), ["first", "Use t1", "second"]);
+  await page.locator(".tool summary").click();
+  await see(page.locator(".tool pre"), "ok");
+
+  await prompt(page, "say third\nwait never");
+  await see(page.locator(".reply"), "third");
+  await button(page, "Cancel run").click();
+  await see(page.locator(".run > .meta"), "cancelled");
+  assert.equal((await call("session.list")).sessions.length, 1);
+});
+
+scenario("approvals are answered on a phone", async (page) => {
+  await open(page, "#/approvals");
+  const answer = async (tool, verb, prepare) => {
+    const { run_id } = await call("prompt", { profile: "assistant", message: `ask ${tool} execute` });
+    await see(page.locator(".approval pre"), tool);
+    await see(page.locator("nav .count"), "1");
+    assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= 360));
+    await prepare?.();
+    await button(page, verb).tap();
+    await see(page.locator(".empty"), "Nothing is waiting");
+    return call("run.wait", { run_id });
+  };
+  assert.match((await answer("t1", "Approve")).content, /\[t1 once\]/);
+  const denied = await answer("t2", "Deny", () => page.getByLabel("Reason").fill("not today"));
+  assert.deepEqual([denied.state, denied.approvals[0].reason], ["denied", "not today"]);
+  const spared = await answer("t3", "Deny", () => page.getByLabel("Go on if denied").check());
+  assert.deepEqual([spared.state, spared.tool_calls[0].status], ["completed", "denied"]);
+  await page.goto(`${home}#/runs?run=${denied.run_id}`);
+  await see(page.locator(".tool .badge"), "denied");
+}, phone);
+
+scenario("every view catches up after the daemon is killed", async (page) => {
+  const gate = `${tmpdir()}/gate`;
+  const hold = `until [ -e '${gate}' ]; do sleep 0.05; done`;
+  const talker = await call("start", { command: `echo one; ${hold}; echo two; touch '${gate}.passed'; sleep 600` });
+  await call("start", { name: "quitter", command: `${hold}; exit 1` });
+  const run = await call("prompt", { profile: "assistant", message: "say before\nwait down\nsay after\nask t9 edit" });
+  await page.goto(signInLink());
+  await see(row(page, "quitter"), "running");
+  const [log, transcript] = [await page.context().newPage(), await page.context().newPage()];
+  await log.goto(`${home}#/agents/${talker.agent_id}`);
+  await see(log.locator(".log .line"), "one");
+  await transcript.goto(`${home}#/runs/${run.session_id}`);
+  await see(transcript.locator(".reply"), "before");
+
+  await harness("kill");
+  await see(page.locator(".connection"), "Reconnecting");
+  writeFileSync(gate, "");
+  await harness("open down");
+  await eventually(() => existsSync(`${gate}.passed`), true);
+  await harness("start");
+
+  await see(row(page, "quitter"), "failed");
+  await eventually(() => log.locator(".log .line > span").allTextContents(), ["one", "two"]);
+  await eventually(() => steps(transcript), ["beforeafter", "Use t9"]);
+  await button(transcript, "Approve").click();
+  await see(transcript.locator(".run > .meta"), "completed");
+});
