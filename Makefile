@@ -45,7 +45,7 @@ test:
 	go test $(RACE) -timeout 20m ./...
 
 # Other people's programs against the daemon. This needs Linux, curl, Node, npm,
-# promtool, systemd-analyze and bubblewrap. The tests have no network, so all that
+# nginx, promtool, systemd-analyze and bubblewrap. The tests have no network, so all that
 # they need is fetched first.
 interop: $(NPM_INSTALLED)
 	go mod download
