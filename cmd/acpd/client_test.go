@@ -17,17 +17,11 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc/client"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func shell(script string) wire.StartParams {
 	return wire.StartParams{Spec: wire.Spec{Command: wire.Command{Shell: script}}}
@@ -42,12 +36,12 @@ func TestStreamsRideThroughCrashes(t *testing.T) {
 	c := d.Client("")
 
 	events, err := c.Subscribe(ctx, wire.SubscribeParams{})
-	must(t, err)
+	expect.OK(t, err)
 	d.Crash() // before the subscription has had any event to remember
 	agent, err := c.Start(ctx, shell("seq "+strconv.Itoa(lines)))
-	must(t, err)
+	expect.OK(t, err)
 	follow, err := c.Follow(ctx, wire.LogsParams{AgentID: agent.Name, After: new(uint64(0))})
-	must(t, err)
+	expect.OK(t, err)
 
 	for stream, want := range map[*client.Stream]string{
 		events: "starting running (lines) completed",
@@ -56,7 +50,7 @@ func TestStreamsRideThroughCrashes(t *testing.T) {
 		var got []string
 		next := 1
 		for e, err := range stream.All(ctx) {
-			must(t, err)
+			expect.OK(t, err)
 			switch e.Type {
 			case wire.EventLogLine:
 				if e.Message != strconv.Itoa(next) {
@@ -90,7 +84,7 @@ func TestEachStartIsOneAgentThroughACrash(t *testing.T) {
 	d := harness.Start(t, "")
 	c := d.Client("")
 	events, err := c.Subscribe(ctx, wire.SubscribeParams{})
-	must(t, err)
+	expect.OK(t, err)
 
 	runs := filepath.Join(t.TempDir(), "runs")
 	var calls sync.WaitGroup
@@ -107,14 +101,14 @@ func TestEachStartIsOneAgentThroughACrash(t *testing.T) {
 		})
 	}
 	_, err = events.Next(ctx)
-	must(t, err)
+	expect.OK(t, err)
 	d.Crash()
 	calls.Wait()
 
 	list, err := c.List(ctx, wire.ListParams{})
-	must(t, err)
+	expect.OK(t, err)
 	ran, err := os.ReadFile(runs)
-	must(t, err)
+	expect.OK(t, err)
 	if len(list.Agents) != n || string(ran) != strings.Repeat("ran\n", n) {
 		t.Errorf("%d starts made %d agents and %d runs", n, len(list.Agents), strings.Count(string(ran), "\n"))
 	}
@@ -123,13 +117,13 @@ func TestEachStartIsOneAgentThroughACrash(t *testing.T) {
 func TestPrivateAuthority(t *testing.T) {
 	d := harness.Start(t, "")
 	backend, err := url.Parse(d.HTTP("/"))
-	must(t, err)
+	expect.OK(t, err)
 	proxy := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(backend))
 	proxy.Config.ErrorLog = log.New(t.Output(), "", 0)
 	proxy.StartTLS()
 	defer proxy.Close()
 	ca := filepath.Join(t.TempDir(), "ca.pem")
-	must(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw}), 0o600))
+	expect.OK(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: proxy.Certificate().Raw}), 0o600))
 
 	d.Env = []string{"ACPD_URL=" + proxy.URL, "ACPD_TOKEN=" + d.Token}
 	if out, err := d.Command("call", "whoami").CombinedOutput(); err == nil || !strings.Contains(string(out), "--ca-file") {

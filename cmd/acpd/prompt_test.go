@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -20,9 +21,9 @@ const question = `Allow it\? .*: `
 func serveExample(t *testing.T) (_ *harness.Daemon, root string) {
 	d := harness.New(t, "")
 	root = filepath.Dir(d.ConfigFile)
-	must(t, os.CopyFS(root+"/testdata/example", os.DirFS("../../testdata/example")))
-	must(t, os.Mkdir(root+"/bin", 0o755))
-	must(t, os.Symlink(d.Binary, root+"/bin/acpd"))
+	expect.OK(t, os.CopyFS(root+"/testdata/example", os.DirFS("../../testdata/example")))
+	expect.OK(t, os.Mkdir(root+"/bin", 0o755))
+	expect.OK(t, os.Symlink(d.Binary, root+"/bin/acpd"))
 	d.Args = []string{"--config", "testdata/example/acpd.yaml"}
 	d.Start()
 	return d, root
@@ -40,7 +41,7 @@ func pendingApproval(t *testing.T, d *harness.Daemon) wire.Approval {
 func TestTheReadmesConversation(t *testing.T) {
 	t.Parallel()
 	readme, err := os.ReadFile("../../README.md")
-	must(t, err)
+	expect.OK(t, err)
 	d, _ := serveExample(t)
 	typed := func(start string) *exec.Cmd {
 		line := regexp.MustCompile(`(?m)^bin/acpd ` + start + `.*`).Find(readme)
@@ -96,12 +97,12 @@ func TestTypeaheadIsNoAnswer(t *testing.T) {
 	c := d.Client("")
 	// The prompt queues behind this one, so its question comes after the keys.
 	ahead, err := c.Prompt(t.Context(), wire.PromptParams{Profile: "shell", Message: wire.Prompt{Text: "true"}})
-	must(t, err)
+	expect.OK(t, err)
 	term := openTerminal(t, d.Command("prompt", "--session", ahead.SessionID, "true"))
 	term.press("y\ny")
 	term.expect("y\ny")
 	_, err = c.CancelRun(t.Context(), ahead.RunID)
-	must(t, err)
+	expect.OK(t, err)
 
 	term.expect(question)
 	term.press("\n")
@@ -117,14 +118,14 @@ func TestOneWhoCannotAnswerWaitsForAnother(t *testing.T) {
 	token, err := c.CreateToken(t.Context(), wire.TokenCreateParams{
 		Name: "junior", Role: wire.RoleService, Permissions: []wire.Permission{wire.PermRead, wire.PermPrompt, wire.PermExec},
 	})
-	must(t, err)
+	expect.OK(t, err)
 	for _, keys := range []string{"y\n", "\x04"} {
 		term := openTerminal(t, d.Command("prompt", "--token", token.Token, "shell", "echo ran"))
 		term.expect(question)
 		term.press(keys)
 		term.expect("waiting for a decision from elsewhere\n")
 		_, err := c.Decide(t.Context(), wire.DecideParams{ApprovalID: pendingApproval(t, d).ApprovalID, Approved: new(true)})
-		must(t, err)
+		expect.OK(t, err)
 		term.expect("approved by owner\nran\n")
 		term.exits(0)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 )
 
@@ -33,17 +34,17 @@ func openTerminal(t *testing.T, cmd *exec.Cmd) *terminal {
 	}
 	master := os.NewFile(uintptr(fd), "/dev/ptmx")
 	t.Cleanup(func() { master.Close() })
-	must(t, master.SetReadDeadline(time.Now().Add(harness.Patience)))
-	must(t, unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
+	expect.OK(t, master.SetReadDeadline(time.Now().Add(harness.Patience)))
+	expect.OK(t, unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
 	n, err := unix.IoctlGetInt(fd, unix.TIOCGPTN)
-	must(t, err)
+	expect.OK(t, err)
 	slave, err := os.OpenFile(fmt.Sprintf("/dev/pts/%d", n), os.O_RDWR|unix.O_NOCTTY, 0)
-	must(t, err)
+	expect.OK(t, err)
 	defer slave.Close()
 
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = slave, slave, slave
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	must(t, cmd.Start())
+	expect.OK(t, cmd.Start())
 	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() }) // both fail if it has exited, as it should have
 	return &terminal{t: t, cmd: cmd, master: master}
 }
@@ -80,7 +81,7 @@ func (term *terminal) expect(pattern string) {
 
 func (term *terminal) press(keys string) {
 	_, err := term.master.WriteString(keys)
-	must(term.t, err)
+	expect.OK(term.t, err)
 }
 
 func (term *terminal) wait() int {

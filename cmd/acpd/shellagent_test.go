@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/acpd/acpd/agents/acp"
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 )
 
@@ -35,18 +36,18 @@ func startShellAgent(t *testing.T) *editor {
 	e := &editor{t: t, cmd: exec.Command(harness.Binary(t), "shell-agent"), dir: t.TempDir()}
 	e.cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
 	out, w, err := os.Pipe()
-	must(t, err)
+	expect.OK(t, err)
 	defer w.Close()
-	must(t, out.SetReadDeadline(time.Now().Add(harness.Patience)))
+	expect.OK(t, out.SetReadDeadline(time.Now().Add(harness.Patience)))
 	e.out, e.frames, e.cmd.Stdout = out, bufio.NewReader(out), w
 	e.in, err = e.cmd.StdinPipe()
-	must(t, err)
-	must(t, e.cmd.Start())
+	expect.OK(t, err)
+	expect.OK(t, e.cmd.Start())
 	t.Cleanup(func() {
 		e.in.Close()
 		out.Close()
 		if e.cmd.ProcessState == nil {
-			must(t, e.cmd.Wait())
+			expect.OK(t, e.cmd.Wait())
 		}
 	})
 	return e
@@ -54,7 +55,7 @@ func startShellAgent(t *testing.T) *editor {
 
 func (e *editor) send(frame []byte) {
 	_, err := e.in.Write(append(frame, '\n'))
-	must(e.t, err)
+	expect.OK(e.t, err)
 }
 
 // until returns the first frame that is not an update, or with text the first that has some of the reply.
@@ -62,7 +63,7 @@ func (e *editor) until(text bool) (f acp.Frame, reply string) {
 	e.t.Helper()
 	for {
 		line, err := e.frames.ReadBytes('\n')
-		must(e.t, err)
+		expect.OK(e.t, err)
 		if f = acp.ParseFrame(line); f.Method != acp.MethodUpdate {
 			return f, reply
 		}
@@ -165,16 +166,16 @@ func TestShellAgentRunsNothingWithoutPermission(t *testing.T) {
 func TestShellAgentDoesNotWaitForBackgroundJobs(t *testing.T) {
 	e := startShellAgent(t)
 	fifo := e.dir + "/fifo"
-	must(t, syscall.Mkfifo(fifo, 0o600))
+	expect.OK(t, syscall.Mkfifo(fifo, 0o600))
 	e.run("s", "cat fifo & echo started")
-	defer func() { must(t, os.WriteFile(fifo, nil, 0)) }() // which ends the job
+	defer func() { expect.OK(t, os.WriteFile(fifo, nil, 0)) }() // which ends the job
 	e.ends("s", "end_turn", "started\n")
 }
 
 func TestShellAgentTakesItsCommandsWithIt(t *testing.T) {
 	for name, end := range map[string]func(*editor){
 		"end of input": func(e *editor) { e.in.Close() },
-		"SIGTERM":      func(e *editor) { must(e.t, e.cmd.Process.Signal(syscall.SIGTERM)) },
+		"SIGTERM":      func(e *editor) { expect.OK(e.t, e.cmd.Process.Signal(syscall.SIGTERM)) },
 		"broken output": func(e *editor) {
 			e.out.Close()
 			e.send(acp.Request(1, acp.MethodInitialize, acp.Initialize{}))

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -17,9 +18,9 @@ func TestAgentsCannotDriveTheTerminal(t *testing.T) {
 	agent, err := c.Start(t.Context(), wire.StartParams{Name: "rude", Spec: wire.Spec{Command: wire.Command{Argv: []string{
 		"printf", `%s\n`, `{"acpd": {"current_task": "\u001b[2J\u009b2J"}}`, "\x1b[2J\u009b2J",
 	}}}})
-	must(t, err)
+	expect.OK(t, err)
 	_, err = c.Wait(t.Context(), wire.WaitParams{AgentID: agent.AgentID})
-	must(t, err)
+	expect.OK(t, err)
 
 	for args, want := range map[string]string{
 		"ls":                  `\\x1b\[2J\\u009b2J\n`,

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -41,7 +42,7 @@ func TestEveryChangeAndRefusalIsAudited(t *testing.T) {
 	dial(t, d, "").refused("unauthenticated", "stop", agent)
 	service.refused("invalid_state", "remove", agent)
 	service.refused("invalid_params", "start", nil)
-	equal(t, "by name", trail(owner, obj{"agent_id": "svc/job"}, id), trail(owner, agent, id))
+	expect.Equal(t, "by name", trail(owner, obj{"agent_id": "svc/job"}, id), trail(owner, agent, id))
 	for _, method := range []string{"pause", "resume", "restart", "stop", "remove"} {
 		service.ok(method, agent)
 	}
@@ -61,11 +62,11 @@ func TestEveryChangeAndRefusalIsAudited(t *testing.T) {
 	only := func(part string) []string {
 		return slices.DeleteFunc(slices.Clone(want), func(line string) bool { return !strings.Contains("^"+line, part) })
 	}
-	equal(t, "all", trail(owner, nil, id), want)
-	equal(t, "by caller", trail(owner, obj{"caller": "visitor"}, id), only("^visitor"))
-	equal(t, "by a removed agent", trail(owner, agent, id), only("AGENT"))
-	equal(t, "by both", trail(owner, obj{"caller": "visitor", "agent_id": id}, id), want[3:5])
-	equal(t, "by run", trail(owner, obj{"run_id": "none"}, id), nil)
+	expect.Equal(t, "all", trail(owner, nil, id), want)
+	expect.Equal(t, "by caller", trail(owner, obj{"caller": "visitor"}, id), only("^visitor"))
+	expect.Equal(t, "by a removed agent", trail(owner, agent, id), only("AGENT"))
+	expect.Equal(t, "by both", trail(owner, obj{"caller": "visitor", "agent_id": id}, id), want[3:5])
+	expect.Equal(t, "by run", trail(owner, obj{"run_id": "none"}, id), nil)
 }
 
 func TestAFloodOfRefusalsIsFolded(t *testing.T) {
@@ -80,7 +81,7 @@ func TestAFloodOfRefusalsIsFolded(t *testing.T) {
 	for _, r := range result[wire.AuditList](owner, "audit.list", obj{"caller": "visitor"}).Records {
 		counts[r.Method] = append(counts[r.Method], r.Count)
 	}
-	equal(t, "counts", counts, map[string][]int{"inspect": {500}, "token.list": {500}})
+	expect.Equal(t, "counts", counts, map[string][]int{"inspect": {500}, "token.list": {500}})
 }
 
 func TestAuditPagesRepeatAndMissNothing(t *testing.T) {
@@ -98,7 +99,7 @@ func TestAuditPagesRepeatAndMissNothing(t *testing.T) {
 		pages, cursor = append(pages, subjects), page.NextCursor
 		owner.token(obj{"name": "late", "role": "guest", "replace": true})
 	}
-	equal(t, "pages", pages, []string{"fe", "dc", "ba"})
+	expect.Equal(t, "pages", pages, []string{"fe", "dc", "ba"})
 }
 
 func TestTraceparentBecomesTheTraceID(t *testing.T) {
@@ -109,8 +110,8 @@ func TestTraceparentBecomesTheTraceID(t *testing.T) {
 	for trace, valid := range map[string]bool{id: true, strings.Repeat("0", 32): false, strings.Repeat("z", 32): false} {
 		header := "00-" + trace + "-00f067aa0ba902b7-01"
 		post(t, d, d.Token, request(1, "token.create", change), "Traceparent", header).is(t, http.StatusOK, "ok")
-		equal(t, "taken from a POST with "+header, latest() == trace, valid)
+		expect.Equal(t, "taken from a POST with "+header, latest() == trace, valid)
 		dial(t, d, d.Token, "Traceparent", header).token(change)
-		equal(t, "taken from a handshake with "+header, latest() == trace, valid)
+		expect.Equal(t, "taken from a handshake with "+header, latest() == trace, valid)
 	}
 }

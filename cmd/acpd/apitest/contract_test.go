@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -40,7 +41,7 @@ func (c *contract) validate(schema json.RawMessage, value []byte) error {
 		text := string(encode(c.t, obj{"allOf": []any{schema}, "$defs": c.Components.Schemas}))
 		text = strings.NewReplacer("#/components/schemas/", "#/$defs/", `"properties":{`, `"additionalProperties":false,"properties":{`).Replace(text)
 		resolved, err := decode[*jsonschema.Schema](c.t, []byte(text)).Resolve(nil)
-		check(c.t, err)
+		expect.OK(c.t, err)
 		c.resolved[string(schema)] = resolved
 	}
 	return c.resolved[string(schema)].Validate(decode[any](c.t, value))
@@ -74,7 +75,7 @@ func (c *contract) holdCall(name string, params obj, reply message) {
 			c.t.Errorf("%s succeeded without the required %s", name, param.Name)
 		}
 	}
-	equal(c.t, "params of "+name+" that are described", described, len(params))
+	expect.Equal(c.t, "params of "+name+" that are described", described, len(params))
 }
 
 func (c *contract) holdNotification(m message) {
@@ -89,6 +90,6 @@ func (c *contract) holdNotification(m message) {
 func encode(t *testing.T, value any) []byte {
 	t.Helper()
 	data, err := json.Marshal(value)
-	check(t, err)
+	expect.OK(t, err)
 	return data
 }

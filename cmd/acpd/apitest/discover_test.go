@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
@@ -21,14 +22,14 @@ import (
 func TestTheDocumentDescribesEachMethod(t *testing.T) {
 	d, owner := begin(t)
 	api, err := d.Client(owner.token(obj{"name": "powerless", "role": "guest", "permissions": []string{}})).Discover(t.Context())
-	check(t, err)
-	equal(t, "version", api.Info.Version, result[wire.Identity](owner, "whoami", nil).Version)
+	expect.OK(t, err)
+	expect.Equal(t, "version", api.Info.Version, result[wire.Identity](owner, "whoami", nil).Version)
 	if len(api.Methods) != len(rpc.Methods()) {
 		t.Fatalf("it has %d methods of %d", len(api.Methods), len(rpc.Methods()))
 	}
 	for i, m := range rpc.Methods() {
-		equal(t, "name", api.Methods[i].Name, m.Name)
-		equal(t, "permission of "+m.Name, api.Methods[i].Permission, m.Needs)
+		expect.Equal(t, "name", api.Methods[i].Name, m.Name)
+		expect.Equal(t, "permission of "+m.Name, api.Methods[i].Permission, m.Needs)
 		if api.Methods[i].Summary == "" {
 			t.Errorf("%s has no summary in rpc/summaries.go", m.Name)
 		}
@@ -121,7 +122,7 @@ func TestEveryEventFitsTheDocument(t *testing.T) {
 	for _, name := range wire.EventTypes() {
 		unseen[string(name)] = true
 	}
-	defer func() { equal(t, "never seen", slices.Sorted(maps.Keys(unseen)), nil) }()
+	defer func() { expect.Equal(t, "never seen", slices.Sorted(maps.Keys(unseen)), nil) }()
 	for len(unseen) > 0 {
 		m := watcher.notification()
 		api.holdNotification(m)
@@ -146,11 +147,11 @@ func TestTheManualAgreesWithTheDocument(t *testing.T) {
 		if written, ok := manual[m.Name]; !ok {
 			t.Errorf("%s has no row in docs/protocol.md", m.Name)
 		} else {
-			equal(t, "the manual's params of "+m.Name+", and which are required", written, params)
+			expect.Equal(t, "the manual's params of "+m.Name+", and which are required", written, params)
 		}
 		delete(manual, m.Name)
 	}
-	equal(t, "rows with no method", slices.Sorted(maps.Keys(manual)), nil)
+	expect.Equal(t, "rows with no method", slices.Sorted(maps.Keys(manual)), nil)
 }
 
 // manualMethods reads the table of methods: their params, and whether each is
@@ -158,7 +159,7 @@ func TestTheManualAgreesWithTheDocument(t *testing.T) {
 func manualMethods(t *testing.T, specKeys []string) map[string]map[string]bool {
 	t.Helper()
 	page, err := os.ReadFile("../../../docs/protocol.md")
-	check(t, err)
+	expect.OK(t, err)
 	_, table, _ := strings.Cut(string(page), "| Method | Params | Result |\n")
 	table, _, _ = strings.Cut(table, "\n\n")
 	quoted := regexp.MustCompile("`(\\w+)(\\??)`")

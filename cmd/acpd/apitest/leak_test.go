@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -32,12 +33,12 @@ func TestAnotherPrincipalsAgentsDoNotExist(t *testing.T) {
 		cursor["after_seq"] = 0
 		replay.ok("subscribe", cursor)
 		for _, e := range replay.eventsUntil(endOf(mine)) {
-			equal(t, "a replayed event's agent", e.AgentID, mine)
+			expect.Equal(t, "a replayed event's agent", e.AgentID, mine)
 		}
 	}
 	for _, filter := range []obj{nil, {"labels": labels}, {"state": "completed"}, {"limit": 1}} {
 		page := result[wire.AgentList](live, "list", filter)
-		equal(t, fmt.Sprint("agents and next_cursor with ", filter), fmt.Sprint(len(page.Agents), page.NextCursor), "1")
+		expect.Equal(t, fmt.Sprint("agents and next_cursor with ", filter), fmt.Sprint(len(page.Agents), page.NextCursor), "1")
 	}
 	live.refused("not_found", "inspect", obj{"agent_id": "payrol"})
 	live.refused("not_found", "inspect", obj{"agent_id": "owner/payrol"})
@@ -46,8 +47,8 @@ func TestAnotherPrincipalsAgentsDoNotExist(t *testing.T) {
 	miss := func(ref string) string {
 		return strings.Replace(live.refused("not_found", "inspect", obj{"agent_id": ref}), ref, "REF", 1)
 	}
-	equal(t, "a hidden id against a removed one", miss(kept), miss(removed))
-	equal(t, "a hidden name against an unused one", miss("owner/payroll"), miss("owner/nothing"))
+	expect.Equal(t, "a hidden id against a removed one", miss(kept), miss(removed))
+	expect.Equal(t, "a hidden name against an unused one", miss("owner/payroll"), miss("owner/nothing"))
 	live.start(obj{"profile": "idle", "name": result[wire.Status](owner, "start", obj{"profile": "idle"}).Name})
 }
 
@@ -56,7 +57,7 @@ func TestNoSecretComesBack(t *testing.T) {
 	const secret = "hunter2"
 	dir := t.TempDir()
 	envFile := func(name, text string) string {
-		check(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+		expect.OK(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 		return filepath.Join(dir, name)
 	}
 	good := envFile("good", "FILED="+secret)
@@ -80,8 +81,8 @@ profiles:
 	}
 	agent := obj{"agent_id": owner.finish(spec)}
 	status := result[wire.Status](owner, "inspect", agent)
-	equal(t, "state", status.State, wire.StateCompleted)
-	equal(t, "env", status.Spec.Env, wire.Env{"KEY": wire.Hidden})
+	expect.Equal(t, "state", status.State, wire.StateCompleted)
+	expect.Equal(t, "env", status.Spec.Env, wire.Env{"KEY": wire.Hidden})
 	service.refused("forbidden", "start", spec)
 	spec["name"] = "changed"
 	owner.refused("conflict", "start", spec)

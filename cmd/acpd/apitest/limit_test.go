@@ -14,6 +14,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -30,7 +31,7 @@ func TestMessageSize(t *testing.T) {
 		fits := whoami + strings.Repeat(" ", c.limit-len(whoami))
 		p := dial(t, d, c.token)
 		p.send(fits)
-		equal(t, "at the limit", p.next().outcome(), c.outcome)
+		expect.Equal(t, "at the limit", p.next().outcome(), c.outcome)
 		p.send(fits + " ")
 		p.closed(websocket.StatusMessageTooBig, c.names)
 
@@ -47,13 +48,13 @@ func TestBatchSize(t *testing.T) {
 	_, owner := begin(t)
 	calls := slices.Repeat([]string{whoami}, 1000)
 	owner.send(batch(calls...))
-	equal(t, "results", strings.Count(summary(t, owner.read()), ":ok"), 1000)
+	expect.Equal(t, "results", strings.Count(summary(t, owner.read()), ":ok"), 1000)
 
 	owner.send(batch(slices.Insert(calls, 0, request(1, "start", obj{"profile": "brief"}))...))
 	refusal := owner.next()
-	equal(t, "outcome", refusal.outcome(), "limit_exceeded")
+	expect.Equal(t, "outcome", refusal.outcome(), "limit_exceeded")
 	mentions(t, refusal.Error, "1000 calls")
-	equal(t, "agents started", len(result[wire.AgentList](owner, "list", nil).Agents), 0)
+	expect.Equal(t, "agents started", len(result[wire.AgentList](owner, "list", nil).Agents), 0)
 }
 
 func TestCallsInFlight(t *testing.T) {
@@ -69,7 +70,7 @@ func TestCallsInFlight(t *testing.T) {
 
 	dial(t, d, d.Token).ok("stop", agent)
 	for range 4096 {
-		equal(t, "wait", owner.next().outcome(), "ok")
+		expect.Equal(t, "wait", owner.next().outcome(), "ok")
 	}
 	owner.ok("whoami", nil)
 }
@@ -93,11 +94,11 @@ func TestSubscriptionsPerConnection(t *testing.T) {
 func connect(t *testing.T, d *harness.Daemon, text string) net.Conn {
 	t.Helper()
 	conn, err := net.DialTimeout("tcp", address(d), harness.Patience)
-	check(t, err)
+	expect.OK(t, err)
 	t.Cleanup(func() { conn.Close() })
-	check(t, conn.SetDeadline(time.Now().Add(harness.Patience)))
+	expect.OK(t, conn.SetDeadline(time.Now().Add(harness.Patience)))
 	_, err = io.WriteString(conn, text)
-	check(t, err)
+	expect.OK(t, err)
 	return conn
 }
 
@@ -114,7 +115,7 @@ func TestConnectionsPerListener(t *testing.T) {
 	status := func(conn net.Conn) int {
 		reader.Reset(conn)
 		res, err := http.ReadResponse(reader, nil)
-		check(t, err)
+		expect.OK(t, err)
 		defer res.Body.Close()
 		return res.StatusCode
 	}
@@ -131,7 +132,7 @@ func TestConnectionsPerListener(t *testing.T) {
 	}
 	mentions(t, post(t, d, d.Token, whoami).is(t, http.StatusServiceUnavailable, "limit_exceeded").Error, "10000 connections")
 	_, err := d.Client("").WhoAmI(t.Context()) // the Unix socket has its own count
-	check(t, err)
+	expect.OK(t, err)
 
 	conns[0].Close()
 	harness.Eventually(t, "the place is free", func() bool { return post(t, d, d.Token, whoami).status == http.StatusOK })
@@ -175,10 +176,10 @@ func TestTenSecondsToAuthenticate(t *testing.T) {
 	late.ok("whoami", nil)
 	owner.ok("whoami", nil)
 	_, err := io.WriteString(uploading, whoami)
-	check(t, err)
+	expect.OK(t, err)
 	for _, conn := range []net.Conn{uploading, waiting} {
 		answer, err := io.ReadAll(conn)
-		check(t, err)
+		expect.OK(t, err)
 		mentions(t, string(answer), `"result"`)
 	}
 }

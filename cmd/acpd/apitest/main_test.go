@@ -3,7 +3,6 @@ package apitest
 import (
 	"fmt"
 	"os"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -32,20 +31,6 @@ func begin(t *testing.T) (*harness.Daemon, *peer) {
 	t.Parallel()
 	d := harness.Start(t, profiles)
 	return d, dial(t, d, d.Token)
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
-	}
 }
 
 func mentions(t *testing.T, text any, want string) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
@@ -135,7 +136,7 @@ func TestEveryMethodUnderEveryRole(t *testing.T) {
 	t.Parallel()
 	d := harness.Start(t, profiles+fakeagent.New(t).Profile("fake"))
 	admin := dial(t, d, d.Token)
-	equal(t, "roles", fmt.Sprint(wire.Roles()), fmt.Sprint(callers[:len(callers)-1]))
+	expect.Equal(t, "roles", fmt.Sprint(wire.Roles()), fmt.Sprint(callers[:len(callers)-1]))
 	newScene := func(principal, role string) *scene {
 		// Not every role may prompt, so a principal has its runs before it gets its role.
 		admin.token(obj{"name": principal, "role": "service"})
@@ -181,5 +182,5 @@ func TestEveryMethodUnderEveryRole(t *testing.T) {
 			}
 		}
 	}
-	equal(t, "rows with no method", slices.Sorted(maps.Keys(unused)), nil)
+	expect.Equal(t, "rows with no method", slices.Sorted(maps.Keys(unused)), nil)
 }

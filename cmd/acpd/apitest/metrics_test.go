@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
@@ -24,11 +25,11 @@ type samples map[string]float64
 func scrape(t *testing.T, d *harness.Daemon) samples {
 	t.Helper()
 	res := fetch(t, http.MethodGet, d.HTTP("/metrics"), bearer(d.Token), nil)
-	equal(t, "status", res.status, http.StatusOK)
+	expect.Equal(t, "status", res.status, http.StatusOK)
 	got := samples{}
 	for _, line := range regexp.MustCompile(`(?m)^([^#].*) (\S+)$`).FindAllStringSubmatch(string(res.body), -1) {
 		value, err := strconv.ParseFloat(line[2], 64)
-		check(t, err)
+		expect.OK(t, err)
 		got[line[1]] = value
 	}
 	return got
@@ -38,7 +39,7 @@ func scrape(t *testing.T, d *harness.Daemon) samples {
 func shows(t *testing.T, d *harness.Daemon, want samples) {
 	t.Helper()
 	var got samples
-	defer func() { equal(t, "samples", got, want) }() // which says more than a timeout
+	defer func() { expect.Equal(t, "samples", got, want) }() // which says more than a timeout
 	harness.Eventually(t, "the metrics settle", func() bool {
 		got = scrape(t, d)
 		maps.DeleteFunc(got, func(series string, _ float64) bool { _, wanted := want[series]; return !wanted })
@@ -59,7 +60,7 @@ func TestMetricsNeedATokenThatReadsAllAgents(t *testing.T) {
 		params["name"] = name
 		get(owner.token(params)).is(t, http.StatusForbidden, "forbidden")
 	}
-	equal(t, "a viewer's status", get(owner.token(obj{"name": "prometheus", "role": "viewer"})).status, http.StatusOK)
+	expect.Equal(t, "a viewer's status", get(owner.token(obj{"name": "prometheus", "role": "viewer"})).status, http.StatusOK)
 	harness.Eventually(t, "the refusal is audited", func() bool {
 		records := result[wire.AuditList](owner, "audit.list", obj{"caller": "guest"}).Records
 		return len(records) == 1 && records[0].Method == "/metrics" && records[0].Outcome == "forbidden"
@@ -93,7 +94,7 @@ func gated(t *testing.T) (command string, open func()) {
 	t.Helper()
 	gate := filepath.Join(t.TempDir(), "gate")
 	command = fmt.Sprintf("%s; until [ -e '%s' ]; do sleep 0.02; done; %s", report(100, 1), gate, report(150, 3))
-	return command, func() { check(t, os.WriteFile(gate, nil, 0o600)) }
+	return command, func() { expect.OK(t, os.WriteFile(gate, nil, 0o600)) }
 }
 
 func TestMetricsCountOnceAcrossARestart(t *testing.T) {
@@ -168,7 +169,7 @@ func TestMetricsShowASubscriberThatLags(t *testing.T) {
 	stalled.ok("logs", obj{"agent_id": owner.finish(obj{"command": "seq 500000"}), "after": 0, "follow": true, "batch": true})
 	harness.Eventually(t, "the lag grows", func() bool { return scrape(t, d)["acpd_subscriber_lag_seconds"] > 1 })
 	shows(t, d, samples{"acpd_subscribers": 2})
-	check(t, stalled.ws.CloseNow())
+	expect.OK(t, stalled.ws.CloseNow())
 	shows(t, d, samples{"acpd_subscribers": 1, "acpd_subscriber_lag_seconds": 0})
 }
 
@@ -192,8 +193,8 @@ func TestTheManualListsEveryMetric(t *testing.T) {
 		return slices.Sorted(slices.Values(found))
 	}
 	page, err := os.ReadFile("../../../docs/monitoring.md")
-	check(t, err)
+	expect.OK(t, err)
 	body := fetch(t, http.MethodGet, d.HTTP("/metrics"), bearer(d.Token), nil).body
-	equal(t, "metrics and their types", names(`# TYPE (\S+) (\w+)`, body), names("(?m)^\\| `(acpd_\\w+)` \\| (\\w+)", page))
+	expect.Equal(t, "metrics and their types", names(`# TYPE (\S+) (\w+)`, body), names("(?m)^\\| `(acpd_\\w+)` \\| (\\w+)", page))
 	mentions(t, string(body), fmt.Sprintf(",version=%q} 1\n", version))
 }

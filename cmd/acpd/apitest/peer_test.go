@@ -12,6 +12,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -108,7 +109,7 @@ func (p *peer) send(text string) {
 	p.t.Helper()
 	ctx, cancel := patiently(p.t)
 	defer cancel()
-	check(p.t, p.ws.Write(ctx, websocket.MessageText, []byte(text)))
+	expect.OK(p.t, p.ws.Write(ctx, websocket.MessageText, []byte(text)))
 }
 
 func (p *peer) read() []byte {
@@ -116,7 +117,7 @@ func (p *peer) read() []byte {
 	ctx, cancel := patiently(p.t)
 	defer cancel()
 	_, data, err := p.ws.Read(ctx)
-	check(p.t, err)
+	expect.OK(p.t, err)
 	p.heard.Write(data)
 	return data
 }
@@ -230,15 +231,15 @@ func fetch(t *testing.T, method, url string, header http.Header, body io.Reader)
 	ctx, cancel := patiently(t)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, method, url, body)
-	check(t, err)
+	expect.OK(t, err)
 	req.Header = header
 	transport := &http.Transport{}
 	defer transport.CloseIdleConnections()
 	res, err := transport.RoundTrip(req)
-	check(t, err)
+	expect.OK(t, err)
 	defer res.Body.Close()
 	data, err := io.ReadAll(res.Body)
-	check(t, err)
+	expect.OK(t, err)
 	return response{res.StatusCode, res.Header, data}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -20,7 +21,7 @@ func TestRolesHaveTheirPermissions(t *testing.T) {
 		"guest":    "[agent:read]",
 	} {
 		me := result[wire.Identity](dial(t, d, owner.token(obj{"name": "a-" + role, "role": role})), "whoami", nil)
-		equal(t, role, fmt.Sprintf("%s %s %s", me.Name, me.Role, me.Permissions), "a-"+role+" "+role+" "+want)
+		expect.Equal(t, role, fmt.Sprintf("%s %s %s", me.Name, me.Role, me.Permissions), "a-"+role+" "+role+" "+want)
 	}
 }
 
@@ -30,7 +31,7 @@ func TestOwnPermissionsReplaceTheRolesButKeepItsScope(t *testing.T) {
 	strong := dial(t, d, owner.token(obj{"name": "strong", "role": "guest", "permissions": []string{"agent:read", "agent:write", "agent:exec"}}))
 	strong.finish(obj{"command": "true"})
 	strong.refused("not_found", "stop", foreign)
-	equal(t, "agents listed", len(result[wire.AgentList](strong, "list", nil).Agents), 1)
+	expect.Equal(t, "agents listed", len(result[wire.AgentList](strong, "list", nil).Agents), 1)
 
 	weak := dial(t, d, owner.token(obj{"name": "weak", "role": "owner", "permissions": []string{}}))
 	weak.ok("whoami", nil)
@@ -75,9 +76,9 @@ func TestATokensProfilesBoundWhatItRuns(t *testing.T) {
 	}
 	some := dial(t, d, owner.token(obj{"name": "some", "role": "owner", "profiles": []string{"brief"}}))
 	none := dial(t, d, owner.token(obj{"name": "none", "role": "owner", "profiles": []string{}}))
-	equal(t, "absent", usable(owner), []string{"brief", "guarded", "idle"})
-	equal(t, "one", usable(some), []string{"brief"})
-	equal(t, "empty", usable(none), nil)
+	expect.Equal(t, "absent", usable(owner), []string{"brief", "guarded", "idle"})
+	expect.Equal(t, "one", usable(some), []string{"brief"})
+	expect.Equal(t, "empty", usable(none), nil)
 
 	some.ok("restart", obj{"agent_id": some.finish(obj{"profile": "brief"})})
 	none.refused("not_found", "start", obj{"profile": "brief"})
@@ -104,8 +105,8 @@ func TestOnlyAnAdminGivesAnAgentAway(t *testing.T) {
 	mentions(t, operator.refused("forbidden", "start", obj{"profile": "brief", "owner": "owner"}), "admin")
 	owner.refused("not_found", "start", obj{"profile": "brief", "owner": "unheard-of"})
 	id := owner.start(obj{"profile": "brief", "name": "gift", "owner": "op"})
-	equal(t, "NAME", result[wire.Status](operator, "inspect", obj{"agent_id": "gift"}).AgentID, id)
-	equal(t, "OWNER/NAME", result[wire.Status](owner, "inspect", obj{"agent_id": "op/gift"}).AgentID, id)
+	expect.Equal(t, "NAME", result[wire.Status](operator, "inspect", obj{"agent_id": "gift"}).AgentID, id)
+	expect.Equal(t, "OWNER/NAME", result[wire.Status](owner, "inspect", obj{"agent_id": "op/gift"}).AgentID, id)
 }
 
 func TestRaisingLimitsNeedsARoleOverAllAgents(t *testing.T) {
@@ -116,5 +117,5 @@ func TestRaisingLimitsNeedsARoleOverAllAgents(t *testing.T) {
 	service.ok("pause", obj{"agent_id": id})
 	raise := obj{"agent_id": id, "limits": obj{"max_tokens": 99}}
 	service.refused("forbidden", "resume", raise)
-	equal(t, "max_tokens", result[wire.Status](operator, "resume", raise).Spec.Limits.MaxTokens, 99)
+	expect.Equal(t, "max_tokens", result[wire.Status](operator, "resume", raise).Spec.Limits.MaxTokens, 99)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc"
 )
@@ -69,18 +70,18 @@ func TestMessagesGetTheSameAnswerOnBothTransports(t *testing.T) {
 		status := http.StatusNoContent
 		if owner.send(x.send); x.want != "" {
 			status = http.StatusOK
-			equal(t, "WebSocket "+x.send, summary(t, owner.read()), x.want)
+			expect.Equal(t, "WebSocket "+x.send, summary(t, owner.read()), x.want)
 		}
 		got := post(t, d, d.Token, x.send)
-		equal(t, "POST "+x.send, fmt.Sprint(got.status, summary(t, got.body)), fmt.Sprint(status, x.want))
+		expect.Equal(t, "POST "+x.send, fmt.Sprint(got.status, summary(t, got.body)), fmt.Sprint(status, x.want))
 	}
 }
 
 func TestANotificationIsCarriedOut(t *testing.T) {
 	d, owner := begin(t)
 	got := post(t, d, d.Token, `{"jsonrpc":"2.0","method":"start","params":{"profile":"brief","name":"quiet"}}`)
-	equal(t, "status", got.status, http.StatusNoContent)
-	equal(t, "state", result[wire.Status](owner, "wait", obj{"agent_id": "quiet"}).State, wire.StateCompleted)
+	expect.Equal(t, "status", got.status, http.StatusNoContent)
+	expect.Equal(t, "state", result[wire.Status](owner, "wait", obj{"agent_id": "quiet"}).State, wire.StateCompleted)
 }
 
 func TestASlowCallDelaysNoOther(t *testing.T) {
@@ -89,8 +90,8 @@ func TestASlowCallDelaysNoOther(t *testing.T) {
 	owner.send(request(-1, "wait", agent))
 	owner.ok("inspect", agent)
 	got := post(t, d, d.Token, batch(request(1, "wait", agent), request(2, "stop", agent)))
-	equal(t, "a batch whose first call waits for its second", summary(t, got.body), "[1:ok 2:ok]")
-	equal(t, "the slow call", summary(t, owner.read()), "-1:ok")
+	expect.Equal(t, "a batch whose first call waits for its second", summary(t, got.body), "[1:ok 2:ok]")
+	expect.Equal(t, "the slow call", summary(t, owner.read()), "-1:ok")
 }
 
 func TestEachErrorHasItsCodeAndReason(t *testing.T) {
@@ -115,7 +116,7 @@ func TestEachErrorHasItsCodeAndReason(t *testing.T) {
 		{-32007, "start_failed", d.Token, request(1, "start", obj{"command": []string{"no-such-program"}}), "no-such-program"},
 	} {
 		if m := post(t, d, c.token, c.send).is(t, http.StatusOK, c.reason); m.Error != nil {
-			equal(t, c.reason, m.Error.Code, c.code)
+			expect.Equal(t, c.reason, m.Error.Code, c.code)
 			mentions(t, m.Error, c.says)
 		}
 	}
@@ -166,7 +167,7 @@ func TestSinceTakesAnyTime(t *testing.T) {
 		"0000-01-01T00:00:00+01:00": 1, "0001-01-01T00:00:00Z": 1, "1500-01-01T00:00:00Z": 1,
 		"2300-01-01T00:00:00Z": 0, "9999-12-31T23:59:59-01:00": 0,
 	} {
-		equal(t, "lines since "+since, len(result[wire.LogPage](owner, "logs", obj{"agent_id": id, "since": since}).Lines), lines)
+		expect.Equal(t, "lines since "+since, len(result[wire.LogPage](owner, "logs", obj{"agent_id": id, "since": since}).Lines), lines)
 		owner.ok("subscribe", obj{"since": since})
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -17,19 +18,19 @@ func TestASignInLinkWorksOnceWithTheCallersRights(t *testing.T) {
 	d, owner := begin(t)
 	token := owner.token(obj{"name": "watcher", "role": "viewer"})
 	out, err := d.Command("dashboard", "--token", token).Output()
-	check(t, err)
+	expect.OK(t, err)
 	page, code, _ := strings.Cut(strings.TrimSpace(string(out)), "#code=")
-	equal(t, "page", page, d.HTTP("/"))
+	expect.Equal(t, "page", page, d.HTTP("/"))
 	omits(t, "the link", string(out), token)
 	dial(t, d, "").refused("unauthenticated", "authenticate", obj{"token": code})
 
 	p := dial(t, d, "")
 	me := result[wire.Identity](p, "authenticate", obj{"code": code})
-	equal(t, "identity", fmt.Sprint(me.Name, " ", me.Role), "watcher viewer")
+	expect.Equal(t, "identity", fmt.Sprint(me.Name, " ", me.Role), "watcher viewer")
 	p.refused("forbidden", "start", obj{"profile": "brief"})
 	dial(t, d, "").refused("unauthenticated", "authenticate", obj{"code": code})
 	unused := result[wire.SignInCode](p, "signin.create", nil)
-	equal(t, "expires within a minute", time.Until(unused.ExpiresAt) <= time.Minute, true)
+	expect.Equal(t, "expires within a minute", time.Until(unused.ExpiresAt) <= time.Minute, true)
 	trail := string(owner.ok("audit.list", obj{"caller": "watcher"}))
 	mentions(t, trail, `"signin.create"`)
 	mentions(t, trail, `"authenticate"`)
@@ -38,7 +39,7 @@ func TestASignInLinkWorksOnceWithTheCallersRights(t *testing.T) {
 	d.Crash()
 	dial(t, d, "").refused("unauthenticated", "authenticate", obj{"code": unused.Code})
 	p = dial(t, d, me.Token)
-	equal(t, "whoami repeats the token", result[wire.Identity](p, "whoami", nil).Token, "")
+	expect.Equal(t, "whoami repeats the token", result[wire.Identity](p, "whoami", nil).Token, "")
 	last := result[wire.SignInCode](p, "signin.create", nil)
 	dial(t, d, d.Token).token(obj{"name": "watcher", "role": "owner", "replace": true})
 	p.closed(websocket.StatusPolicyViolation, "revoked")
@@ -47,6 +48,6 @@ func TestASignInLinkWorksOnceWithTheCallersRights(t *testing.T) {
 	dial(t, d, "").refused("unauthenticated", "authenticate", obj{"token": me.Token})
 
 	stored, err := os.ReadFile(filepath.Join(d.DataDir, "acpd.db"))
-	check(t, err)
+	expect.OK(t, err)
 	omits(t, "the database or the log", string(stored)+d.Output(), me.Token, code)
 }

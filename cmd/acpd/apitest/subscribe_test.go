@@ -3,6 +3,7 @@ package apitest
 import (
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -13,10 +14,10 @@ func TestTheReplyComesBeforeTheFirstEvent(t *testing.T) {
 		for method, params := range map[string]obj{"subscribe": {"after_seq": 0}, "logs": {"agent_id": id, "follow": true}} {
 			p := dial(t, d, d.Token)
 			reply := result[wire.Subscription](p, method, params)
-			equal(t, "events ahead of the reply", len(p.backlog), 0)
+			expect.Equal(t, "events ahead of the reply", len(p.backlog), 0)
 			first := p.next()
-			equal(t, "method", first.Method, "event")
-			equal(t, "subscription", decode[wire.Event](t, first.Params).Subscription, reply.Subscription)
+			expect.Equal(t, "method", first.Method, "event")
+			expect.Equal(t, "subscription", decode[wire.Event](t, first.Params).Subscription, reply.Subscription)
 		}
 	}
 }
@@ -28,9 +29,9 @@ func TestEventsWaitForTheWholeBatchToBeAnswered(t *testing.T) {
 	p.send(batch(request(-1, "subscribe", obj{"after_seq": 0}), request(-2, "wait", agent)))
 	p.ok("inspect", agent)
 	owner.ok("stop", agent)
-	equal(t, "events ahead of the reply", len(p.backlog), 0)
-	equal(t, "first message", summary(t, p.read()), "[-1:ok -2:ok]")
-	equal(t, "second message", p.next().Method, "event")
+	expect.Equal(t, "events ahead of the reply", len(p.backlog), 0)
+	expect.Equal(t, "first message", summary(t, p.read()), "[-1:ok -2:ok]")
+	expect.Equal(t, "second message", p.next().Method, "event")
 }
 
 func TestNoEventFollowsUnsubscribe(t *testing.T) {
@@ -46,7 +47,7 @@ func TestNoEventFollowsUnsubscribe(t *testing.T) {
 	kept := result[wire.Subscription](owner, "subscribe", nil).Subscription
 	owner.ok("stop", obj{"agent_id": id})
 	for _, e := range owner.eventsUntil(endOf(id)) {
-		equal(t, "subscription", e.Subscription, kept)
+		expect.Equal(t, "subscription", e.Subscription, kept)
 	}
 }
 
@@ -63,11 +64,11 @@ func TestBatchedEventsShareNotifications(t *testing.T) {
 		for ended := false; seen < lines || method == "logs" && !ended; notifications++ {
 			m := owner.notification()
 			got := decode[wire.EventBatch](t, m.Params)
-			equal(t, "notification", m.Method+" "+got.Subscription, "events "+subscription)
+			expect.Equal(t, "notification", m.Method+" "+got.Subscription, "events "+subscription)
 			for _, e := range got.Events {
 				if ended = e.Type == wire.EventEnd; !ended {
 					seen++
-					equal(t, "line", e.Line, seen)
+					expect.Equal(t, "line", e.Line, seen)
 				}
 			}
 		}
@@ -81,5 +82,5 @@ func TestProgressIsShortForProgressUpdate(t *testing.T) {
 	_, owner := begin(t)
 	owner.ok("subscribe", obj{"types": []string{"Progress", "Progress"}})
 	owner.start(obj{"command": `echo line; echo '{"acpd":{"progress":0.5}}'`})
-	equal(t, "first event", decode[wire.Event](t, owner.notification().Params).Type, wire.EventProgressUpdate)
+	expect.Equal(t, "first event", decode[wire.Event](t, owner.notification().Params).Type, wire.EventProgressUpdate)
 }

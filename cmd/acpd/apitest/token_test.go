@@ -9,6 +9,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -25,9 +26,9 @@ func TestAuthenticate(t *testing.T) {
 	// A call right behind it, sent without waiting, has the token.
 	p.send(request(-1, "authenticate", obj{"token": token}))
 	p.send(request(-2, "list", nil))
-	equal(t, "replies", summary(t, p.read())+" "+summary(t, p.read()), "-1:ok -2:ok")
+	expect.Equal(t, "replies", summary(t, p.read())+" "+summary(t, p.read()), "-1:ok -2:ok")
 	p.refused("conflict", "authenticate", obj{"token": d.Token})
-	equal(t, "name", result[wire.Identity](p, "whoami", nil).Name, "page")
+	expect.Equal(t, "name", result[wire.Identity](p, "whoami", nil).Name, "page")
 
 	owner.ok("token.revoke", obj{"name": "page"})
 	p.closed(websocket.StatusPolicyViolation, "revoked")
@@ -103,13 +104,13 @@ func TestTokensSurviveACrashAndAreStoredHashed(t *testing.T) {
 	owner = dial(t, d, ownerToken)
 	first := result[wire.TokenList](owner, "token.list", obj{"limit": 1})
 	second := result[wire.TokenList](owner, "token.list", obj{"limit": 1, "cursor": first.NextCursor})
-	equal(t, "tokens", append(first.Tokens, second.Tokens...), before)
-	equal(t, "names and next_cursor", []string{before[0].Name, before[1].Name, second.NextCursor}, []string{"kept", "owner", ""})
+	expect.Equal(t, "tokens", append(first.Tokens, second.Tokens...), before)
+	expect.Equal(t, "names and next_cursor", []string{before[0].Name, before[1].Name, second.NextCursor}, []string{"kept", "owner", ""})
 	dial(t, d, kept).refused("not_found", "start", obj{"profile": "brief"}) // none has not become all
 	post(t, d, gone, whoami).is(t, http.StatusUnauthorized, "unauthenticated")
 
 	modes := map[string]fs.FileMode{}
-	check(t, filepath.Walk(d.DataDir, func(path string, info fs.FileInfo, err error) error {
+	expect.OK(t, filepath.Walk(d.DataDir, func(path string, info fs.FileInfo, err error) error {
 		if err != nil {
 			return err
 		}
@@ -120,5 +121,5 @@ func TestTokensSurviveACrashAndAreStoredHashed(t *testing.T) {
 		}
 		return nil
 	}))
-	equal(t, "modes", []fs.FileMode{modes["data"], modes["acpd.db"], modes["owner.token"]}, []fs.FileMode{0o700, 0o600, 0o600})
+	expect.Equal(t, "modes", []fs.FileMode{modes["data"], modes["acpd.db"], modes["owner.token"]}, []fs.FileMode{0o700, 0o600, 0o600})
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/datadir"
 )
@@ -25,12 +26,12 @@ func TestAWrongHeaderGets401(t *testing.T) {
 	for _, header := range []string{"Bearer wrong", "Bearer", "Basic " + d.Token, d.Token, "Bearer " + d.Token + "x"} {
 		got := post(t, d, "", whoami, "Authorization", header)
 		got.is(t, http.StatusUnauthorized, "unauthenticated")
-		equal(t, "challenge", got.header.Get("WWW-Authenticate"), "Bearer")
+		expect.Equal(t, "challenge", got.header.Get("WWW-Authenticate"), "Bearer")
 		_, status := handshake(t, d.URL, websocket.DialOptions{HTTPHeader: bearer("", "Authorization", header)})
-		equal(t, "handshake", status, http.StatusUnauthorized)
+		expect.Equal(t, "handshake", status, http.StatusUnauthorized)
 	}
 	post(t, d, "", whoami, "Authorization", "bearer  "+d.Token).is(t, http.StatusOK, "ok")
-	equal(t, "/healthz with no token", fetch(t, http.MethodGet, d.HTTP("/healthz"), bearer(""), nil).status, http.StatusOK)
+	expect.Equal(t, "/healthz with no token", fetch(t, http.MethodGet, d.HTTP("/healthz"), bearer(""), nil).status, http.StatusOK)
 }
 
 func TestOrigins(t *testing.T) {
@@ -43,21 +44,21 @@ func TestOrigins(t *testing.T) {
 	for _, origin := range []string{"https://other.example.com", "http://app.example.com", app + ":8443", app + ".example.net", "null", "http://127.0.0.1:1"} {
 		for _, got := range []response{post(t, d, d.Token, whoami, "Origin", origin), preflight(origin)} {
 			mentions(t, got.is(t, http.StatusForbidden, "forbidden").Error, "allowed_origins")
-			equal(t, allow, got.header.Get(allow), "")
+			expect.Equal(t, allow, got.header.Get(allow), "")
 		}
 		_, status := handshake(t, d.URL, websocket.DialOptions{HTTPHeader: bearer(d.Token, "Origin", origin)})
-		equal(t, "handshake from "+origin, status, http.StatusForbidden)
+		expect.Equal(t, "handshake from "+origin, status, http.StatusForbidden)
 	}
 	for _, origin := range []string{app, d.HTTP("")} {
 		dial(t, d, d.Token, "Origin", origin).ok("whoami", nil)
 		dial(t, d, "", "Origin", origin).refused("unauthenticated", "whoami", nil)
 	}
 	asked := preflight(app)
-	equal(t, "preflight", asked.status, http.StatusNoContent)
+	expect.Equal(t, "preflight", asked.status, http.StatusNoContent)
 	mentions(t, asked.header.Get("Access-Control-Allow-Headers"), "Authorization")
 	for _, got := range []response{asked, post(t, d, d.Token, whoami, "Origin", app), post(t, d, "wrong", whoami, "Origin", app)} {
-		equal(t, allow, got.header.Get(allow), app)
-		equal(t, "Vary", got.header.Get("Vary"), "Origin")
+		expect.Equal(t, allow, got.header.Get(allow), app)
+		expect.Equal(t, "Vary", got.header.Get("Vary"), "Origin")
 	}
 }
 
@@ -67,19 +68,19 @@ func TestTLS(t *testing.T) {
 	defer lender.Close()
 	pair := lender.TLS.Certificates[0]
 	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
-	check(t, err)
+	expect.OK(t, err)
 	d := harness.New(t, "tls: {cert: cert.pem, key: key.pem}")
 	for name, block := range map[string]*pem.Block{"cert.pem": {Type: "CERTIFICATE", Bytes: pair.Certificate[0]}, "key.pem": {Type: "PRIVATE KEY", Bytes: key}} {
-		check(t, os.WriteFile(filepath.Join(filepath.Dir(d.ConfigFile), name), pem.EncodeToMemory(block), 0o600))
+		expect.OK(t, os.WriteFile(filepath.Join(filepath.Dir(d.ConfigFile), name), pem.EncodeToMemory(block), 0o600))
 	}
 	d.Start()
 	mentions(t, d.URL, "wss://")
 	p, status := handshake(t, d.URL, websocket.DialOptions{HTTPClient: lender.Client(), HTTPHeader: bearer(d.Token)})
-	equal(t, "handshake", status, http.StatusSwitchingProtocols)
+	expect.Equal(t, "handshake", status, http.StatusSwitchingProtocols)
 	p.ok("whoami", nil)
 
 	plain := fetch(t, http.MethodGet, "http://"+address(d)+"/healthz", bearer(""), nil)
-	equal(t, "plain HTTP", plain.status, http.StatusBadRequest)
+	expect.Equal(t, "plain HTTP", plain.status, http.StatusBadRequest)
 	old := lender.Client().Transport.(*http.Transport).TLSClientConfig.Clone()
 	old.MinVersion, old.MaxVersion = tls.VersionTLS10, tls.VersionTLS11
 	_, err = tls.Dial("tcp", address(d), old)
@@ -87,7 +88,7 @@ func TestTLS(t *testing.T) {
 
 	d.Signal(syscall.SIGTERM)
 	p.closed(websocket.StatusGoingAway, "shutting down")
-	equal(t, "exit code", d.Wait(), 0)
+	expect.Equal(t, "exit code", d.Wait(), 0)
 }
 
 func TestPlaintextOffLoopbackIsRefused(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -22,7 +23,7 @@ func nobody(t *testing.T) *user.User {
 		t.Skip("only root can run a process as another user")
 	}
 	account, err := user.Lookup("nobody")
-	check(t, err)
+	expect.OK(t, err)
 	return account
 }
 
@@ -33,14 +34,14 @@ func TestUser(t *testing.T) {
 		spec := shell(`id -u; id -G; echo "$USER $HOME" >/dev/stdout; cat /dev/stdin; test ! -r '%s/owner.token'`, r.DataDir)
 		spec.User, spec.Cwd = name, "/"
 		id := r.ok(r.c.Start(r.ctx, wire.StartParams{Spec: spec})).AgentID
-		equal(t, "the output", r.output(id), []string{account.Uid, account.Gid, "nobody " + account.HomeDir})
+		expect.Equal(t, "the output", r.output(id), []string{account.Uid, account.Gid, "nobody " + account.HomeDir})
 	}
 
 	spec := shell(idle)
 	spec.User, spec.Cwd = "nobody", "/"
 	id := r.start(spec)
 	r.do("pause", id)
-	equal(t, "the outcome", outcome(r.do("stop", id)), "stopped requested SIGTERM")
+	expect.Equal(t, "the outcome", outcome(r.do("stop", id)), "stopped requested SIGTERM")
 
 	spec.Cwd = r.DataDir
 	_, err := r.c.Start(r.ctx, wire.StartParams{Spec: spec})
@@ -54,18 +55,18 @@ func TestAProcessThatCannotBeSignalled(t *testing.T) {
 	d := harness.New(t, "")
 	home := filepath.Dir(d.DataDir)
 	var disk unix.Statfs_t
-	check(t, unix.Statfs(home, &disk))
+	expect.OK(t, unix.Statfs(home, &disk))
 	if unprivileged, _ := unix.PrctlRetInt(unix.PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0); unprivileged == 1 || disk.Flags&unix.ST_NOSUID != 0 {
 		t.Skip("setuid has no effect here")
 	}
-	check(t, os.Chmod(filepath.Dir(home), 0o711))
-	check(t, os.Chown(home, uid, gid))
+	expect.OK(t, os.Chmod(filepath.Dir(home), 0o711))
+	expect.OK(t, os.Chown(home, uid, gid))
 	aloof := filepath.Join(home, "aloof")
 	if out, err := exec.Command("go", "build", "-o", aloof, "./testdata/aloof").CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, out)
 	}
-	check(t, os.Chown(aloof, uid-1, gid)) // any other account will do, so not root
-	check(t, os.Chmod(aloof, 0o750|os.ModeSetuid))
+	expect.OK(t, os.Chown(aloof, uid-1, gid)) // any other account will do, so not root
+	expect.OK(t, os.Chmod(aloof, 0o750|os.ModeSetuid))
 	d.Prepare = func(cmd *exec.Cmd) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}
 	}
@@ -76,17 +77,17 @@ func TestAProcessThatCannotBeSignalled(t *testing.T) {
 	pid := r.printedPID(id)
 	names := []string{"aloof", strconv.Itoa(pid)}
 	r.refuses("pause", id, wire.CodeUnavailable, names...)
-	equal(t, "after the pause", outcome(r.do("inspect", id)), "running")
+	expect.Equal(t, "after the pause", outcome(r.do("inspect", id)), "running")
 	for _, p := range r.ProcessesOf(id) {
-		equal(t, "whether "+p.Argv[0]+" is frozen", p.State == 'T', false)
+		expect.Equal(t, "whether "+p.Argv[0]+" is frozen", p.State == 'T', false)
 	}
 	_, err := r.stopWithin(id, 0)
 	refused(t, err, wire.CodeUnavailable, names...)
 	r.Crash()
 	r.refuses("stop", id, wire.CodeUnavailable, names...)
-	equal(t, "after the stop", outcome(r.do("inspect", id)), "stopping requested")
+	expect.Equal(t, "after the stop", outcome(r.do("inspect", id)), "stopping requested")
 	r.refuses("restart", id, wire.CodeUnavailable, names...)
-	check(t, syscall.Kill(pid, syscall.SIGKILL))
+	expect.OK(t, syscall.Kill(pid, syscall.SIGKILL))
 	r.ends(id, "stopped requested SIGKILL")
 
 	spec := argv("true")

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -41,18 +42,18 @@ func TestReachingABudgetPauses(t *testing.T) {
 		r.run(key, func(t *testing.T, r *rig) {
 			g := newGate(t)
 			id := r.start(limited(c.limit(10), report(`"`+key+`":10`)+"; "+g.wait()+"; "+report(`"`+key+`":25`)+"; "+idle))
-			equal(t, "at the limit", outcome(r.reaches(id, wire.StatePaused)), "paused "+c.reason)
-			equal(t, "frozen", r.frozen(id), true)
+			expect.Equal(t, "at the limit", outcome(r.reaches(id, wire.StatePaused)), "paused "+c.reason)
+			expect.Equal(t, "frozen", r.frozen(id), true)
 			r.refuses("resume", id, wire.CodeLimitExceeded, c.reason)
 			r.refuses("restart", id, wire.CodeLimitExceeded, c.reason)
 			_, err := r.raise(id, c.limit(10))
 			refused(t, err, wire.CodeLimitExceeded)
 
 			raised := r.ok(r.raise(id, c.limit(20)))
-			equal(t, "once raised", outcome(raised), "running")
-			equal(t, "the limits", raised.Spec.Limits, c.limit(20))
+			expect.Equal(t, "once raised", outcome(raised), "running")
+			expect.Equal(t, "the limits", raised.Spec.Limits, c.limit(20))
 			g.open(t)
-			equal(t, "at the new limit", outcome(r.reaches(id, wire.StatePaused)), "paused "+c.reason)
+			expect.Equal(t, "at the new limit", outcome(r.reaches(id, wire.StatePaused)), "paused "+c.reason)
 			r.do("stop", id)
 			r.refuses("restart", id, wire.CodeLimitExceeded, "25 used")
 		})
@@ -74,7 +75,7 @@ func TestAProfilesBudgetOutlivesItsAgents(t *testing.T) {
 	r.spends(first, 120)
 	second := alice.startProfile("a")
 	for _, id := range []string{first, second} {
-		equal(t, "an agent that shares the budget", outcome(r.reaches(id, wire.StatePaused)), "paused max_tokens")
+		expect.Equal(t, "an agent that shares the budget", outcome(r.reaches(id, wire.StatePaused)), "paused max_tokens")
 		alice.refuses("resume", id, wire.CodeLimitExceeded)
 		alice.do("stop", id)
 		alice.refuses("restart", id, wire.CodeLimitExceeded)
@@ -86,7 +87,7 @@ func TestAProfilesBudgetOutlivesItsAgents(t *testing.T) {
 
 	for _, id := range []string{alice.startProfile("b"), bob.startProfile("a")} {
 		r.spends(id, 60)
-		equal(t, "an agent on another budget", outcome(r.do("inspect", id)), "running")
+		expect.Equal(t, "an agent on another budget", outcome(r.do("inspect", id)), "running")
 	}
 }
 
@@ -110,7 +111,7 @@ func TestAPeriodRenewsABudget(t *testing.T) {
 		t.Errorf("it was renewed after %v", waited)
 	}
 	r.do("restart", id)
-	equal(t, "the tokens of both periods", r.reaches(id, wire.StatePaused).Metrics.TokensUsed, 120)
+	expect.Equal(t, "the tokens of both periods", r.reaches(id, wire.StatePaused).Metrics.TokensUsed, 120)
 }
 
 func TestLimitsHoldWithoutADaemon(t *testing.T) {
@@ -126,9 +127,9 @@ func TestLimitsHoldWithoutADaemon(t *testing.T) {
 
 	r.Start()
 	s := r.reaches(spending, wire.StatePaused)
-	equal(t, "the spender", outcome(s), "paused max_tokens")
-	equal(t, "its tokens", s.Metrics.TokensUsed, 11)
-	equal(t, "the slow one", outcome(r.do("inspect", slow)), "failed max_runtime SIGTERM")
+	expect.Equal(t, "the spender", outcome(s), "paused max_tokens")
+	expect.Equal(t, "its tokens", s.Metrics.TokensUsed, 11)
+	expect.Equal(t, "the slow one", outcome(r.do("inspect", slow)), "failed max_runtime SIGTERM")
 }
 
 func TestLimitsThatEndAnAgent(t *testing.T) {
@@ -141,7 +142,7 @@ func TestLimitsThatEndAnAgent(t *testing.T) {
 		id := r.start(spec)
 		r.do("pause", id)
 		s := r.ok(r.c.Wait(r.ctx, wire.WaitParams{AgentID: id, Timeout: duration(runtime)}))
-		equal(r.t, "after the pause", outcome(s), "paused requested")
+		expect.Equal(r.t, "after the pause", outcome(s), "paused requested")
 		return id
 	}
 	// outlasts checks that the agent's time is not up until well after resumed.
@@ -192,7 +193,7 @@ func TestMaxAgents(t *testing.T) {
 			started = append(started, s.AgentID)
 		}
 	}
-	equal(t, "the agents started", len(started), 3)
+	expect.Equal(t, "the agents started", len(started), 3)
 	r.do("restart", started[0])
 	r.do("pause", started[0])
 	r.Crash()

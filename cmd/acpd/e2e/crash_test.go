@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc/client"
@@ -90,7 +91,7 @@ func TestCrashes(t *testing.T) {
 	calling.Wait()
 
 	still := c.do("inspect", sleeper)
-	equal(t, "the paused agent", []any{outcome(still), *still.PID, c.frozen(sleeper)}, []any{outcome(asleep), *asleep.PID, true})
+	expect.Equal(t, "the paused agent", []any{outcome(still), *still.PID, c.frozen(sleeper)}, []any{outcome(asleep), *asleep.PID, true})
 	c.do("stop", sleeper)
 	last := c.sh("true")
 	c.wait(last)
@@ -110,7 +111,7 @@ func setting(t *testing.T, name string, fallback int) int {
 // installBinary puts a new copy of acpd at path, as an upgrade does.
 func installBinary(t *testing.T, path string) string {
 	t.Helper()
-	check(t, os.Rename(writeFile(t, path+".new", readFile(t, harness.Binary(t)), 0o755), path))
+	expect.OK(t, os.Rename(writeFile(t, path+".new", readFile(t, harness.Binary(t)), 0o755), path))
 	return path
 }
 
@@ -214,9 +215,9 @@ func (c *chaos) verify(live []wire.Event) {
 	for _, s := range c.list(wire.ListParams{Page: wire.Page{Limit: 10000}}).Agents {
 		listed = append(listed, s.AgentID)
 	}
-	equal(t, "the agents", listed, sortedKeys(c.agents))
+	expect.Equal(t, "the agents", listed, sortedKeys(c.agents))
 	signed, err := os.ReadDir(c.witness)
-	check(t, err)
+	expect.OK(t, err)
 	for _, file := range signed {
 		if c.agents[file.Name()] == nil {
 			t.Errorf("%s ran, but no caller was told", file.Name())
@@ -255,7 +256,7 @@ func (c *chaos) verifyAudit(id string, e *expectation, events []wire.Event) {
 	for len(trail) > 1 && trail[len(trail)-2] == "stop ok" {
 		trail = trail[:len(trail)-1] // a stop that was sent again
 	}
-	equal(c.t, "the audit trail of "+id, trail, changes)
+	expect.Equal(c.t, "the audit trail of "+id, trail, changes)
 	for _, method := range e.acknowledged {
 		i := slices.Index(changes, method+" ok")
 		if i < 0 {
@@ -276,7 +277,7 @@ func (c *chaos) verifyRuns(id string, e *expectation, events []wire.Event) {
 		switch {
 		case event.LogLine != nil && len(runs) > 0:
 			runs[len(runs)-1], lines = append(runs[len(runs)-1], event.Message), append(lines, event)
-			equal(t, "a line number of "+id, event.Line, uint64(len(lines)))
+			expect.Equal(t, "a line number of "+id, event.Line, uint64(len(lines)))
 		case event.StateChange == nil:
 		case event.NewState == wire.StateRunning && *event.OldState == wire.StateStarting:
 			runs = append(runs, nil)
@@ -284,24 +285,24 @@ func (c *chaos) verifyRuns(id string, e *expectation, events []wire.Event) {
 			codes = append(codes, *event.ExitCode)
 		}
 	}
-	equal(t, "the stored log of "+id, story(c.log(id)), story(lines))
-	equal(t, "the runs of "+id, len(runs), s.Restarts+1)
+	expect.Equal(t, "the stored log of "+id, story(c.log(id)), story(lines))
+	expect.Equal(t, "the runs of "+id, len(runs), s.Restarts+1)
 	witness, _ := os.ReadFile(filepath.Join(c.witness, id)) // a run may be stopped before it signs
 	signed, printed := strings.Count(string(witness), "\n"), 0
 	for _, run := range runs {
-		equal(t, "the lines of a run of "+id, run, numbers(1, len(run)))
+		expect.Equal(t, "the lines of a run of "+id, run, numbers(1, len(run)))
 		printed += min(len(run), 1)
 	}
 	if signed < printed || signed > len(runs) {
 		t.Errorf("%s ran %d times, but its events are %q", id, signed, story(events))
 	}
 	if e.ending == "" {
-		equal(t, "the ending of "+id, outcome(s), "stopped requested SIGTERM")
+		expect.Equal(t, "the ending of "+id, outcome(s), "stopped requested SIGTERM")
 		return
 	}
-	equal(t, "the ending of "+id, outcome(s), e.ending)
-	equal(t, "the lines, exits and tokens of "+id, []int{len(lines), len(codes), int(s.Metrics.TokensUsed)}, []int{e.runs * linesPerRun, e.runs, e.runs})
+	expect.Equal(t, "the ending of "+id, outcome(s), e.ending)
+	expect.Equal(t, "the lines, exits and tokens of "+id, []int{len(lines), len(codes), int(s.Metrics.TokensUsed)}, []int{e.runs * linesPerRun, e.runs, e.runs})
 	for i, code := range codes {
-		equal(t, "the last digit of an exit code of "+id, code%10, i+1)
+		expect.Equal(t, "the last digit of an exit code of "+id, code%10, i+1)
 	}
 }

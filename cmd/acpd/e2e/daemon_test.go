@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc/client"
@@ -20,7 +21,7 @@ import (
 func (r *rig) shutDown(sig syscall.Signal) {
 	r.t.Helper()
 	r.Signal(sig)
-	equal(r.t, "the daemon's exit code", r.Wait(), 0)
+	expect.Equal(r.t, "the daemon's exit code", r.Wait(), 0)
 }
 
 // reload gives the daemon a new configuration, and waits until it has taken it.
@@ -58,17 +59,17 @@ func TestDataDirectory(t *testing.T) {
 			r.prints(id, "hi")
 			r.Crash()
 
-			equal(t, "the token after a restart", d.Token, token)
+			expect.Equal(t, "the token after a restart", d.Token, token)
 			endpoint := strings.TrimSpace(readFile(t, filepath.Join(d.DataDir, "endpoint")))
-			equal(t, "the endpoint", endpoint, d.URL)
+			expect.Equal(t, "the endpoint", endpoint, d.URL)
 			remote, err := client.Dial(r.ctx, client.Options{URL: endpoint, Token: token})
-			check(t, err)
+			expect.OK(t, err)
 			defer remote.Close()
-			equal(t, "the agent", outcome(r.ok(remote.Pause(r.ctx, id))), "paused requested")
+			expect.Equal(t, "the agent", outcome(r.ok(remote.Pause(r.ctx, id))), "paused requested")
 			for file, want := range map[string]fs.FileMode{".": 0o700, "owner.token": 0o600, "acpd.db": 0o600} {
 				info, err := os.Stat(filepath.Join(d.DataDir, file))
-				check(t, err)
-				equal(t, "the mode of "+file, info.Mode().Perm(), want)
+				expect.OK(t, err)
+				expect.Equal(t, "the mode of "+file, info.Mode().Perm(), want)
 			}
 		})
 	}
@@ -87,15 +88,15 @@ func TestAgentsOutliveAShutdown(t *testing.T) {
 			r.agentIn(wire.StateCompleted)
 			waiting := later(func() (wire.Status, error) { return r.c.Wait(r.ctx, wire.WaitParams{AgentID: running}) })
 
-			check(t, syscall.Kill(-d.PID(), sig)) // to the whole group, as a terminal does
-			equal(t, "the exit code", d.Wait(), 0)
-			contains(t, d.Output(), "2 agents left running")
-			equal(t, "frozen", r.frozen(paused), true)
+			expect.OK(t, syscall.Kill(-d.PID(), sig)) // to the whole group, as a terminal does
+			expect.Equal(t, "the exit code", d.Wait(), 0)
+			expect.Contains(t, d.Output(), "2 agents left running")
+			expect.Equal(t, "frozen", r.frozen(paused), true)
 			d.Start()
 			g.open(t)
-			equal(t, "the wait", outcome(r.ok(waiting())), "completed exited 0")
-			equal(t, "the log", r.output(running), []string{"before", "after"})
-			equal(t, "the paused one", outcome(r.do("resume", paused)), "running")
+			expect.Equal(t, "the wait", outcome(r.ok(waiting())), "completed exited 0")
+			expect.Equal(t, "the log", r.output(running), []string{"before", "after"})
+			expect.Equal(t, "the paused one", outcome(r.do("resume", paused)), "running")
 		})
 	}
 }
@@ -108,12 +109,12 @@ func TestStopAgentsOnExit(t *testing.T) {
 	r := connect(t, d)
 	ids := []string{r.do("inspect", "auto").AgentID, r.agentIn(wire.StateRunning), r.agentIn(wire.StatePaused)}
 	r.shutDown(syscall.SIGTERM)
-	equal(t, "the processes left", d.Processes(), nil)
+	expect.Equal(t, "the processes left", d.Processes(), nil)
 	d.Start()
 	for _, id := range ids {
-		equal(t, "the outcome", outcome(r.do("inspect", id)), "stopped shutdown SIGTERM")
+		expect.Equal(t, "the outcome", outcome(r.do("inspect", id)), "stopped shutdown SIGTERM")
 	}
-	equal(t, "the next agent of the profile", outcome(r.do("inspect", "auto")), "running")
+	expect.Equal(t, "the next agent of the profile", outcome(r.do("inspect", "auto")), "running")
 }
 
 func TestReload(t *testing.T) {
@@ -125,7 +126,7 @@ func TestReload(t *testing.T) {
 	r.prints(old.AgentID, "hello you")
 
 	r.reload(greeter("goodbye"))
-	equal(t, "the pid", *r.do("inspect", old.AgentID).PID, *old.PID)
+	expect.Equal(t, "the pid", *r.do("inspect", old.AgentID).PID, *old.PID)
 	r.do("restart", old.AgentID)
 	r.prints(old.AgentID, "goodbye you")
 
@@ -135,11 +136,11 @@ func TestReload(t *testing.T) {
 		r.says("old profiles stay", i+1)
 		r.prints(r.startProfile("greet"), "goodbye")
 	}
-	contains(t, r.Output(), "acpd.yaml:1", "comand")
+	expect.Contains(t, r.Output(), "acpd.yaml:1", "comand")
 
 	r.reload("")
 	r.refuses("restart", old.AgentID, wire.CodeNotFound, "greet")
-	equal(t, "the agent of a deleted profile", outcome(r.do("inspect", old.AgentID)), "running")
+	expect.Equal(t, "the agent of a deleted profile", outcome(r.do("inspect", old.AgentID)), "running")
 }
 
 func TestAutostart(t *testing.T) {
@@ -149,7 +150,7 @@ func TestAutostart(t *testing.T) {
 		r.t.Helper()
 		for _, again := range []func(){func() { r.reload(configuration) }, r.Crash} {
 			again()
-			equal(r.t, "the running agents", len(r.list(wire.ListParams{State: wire.StateRunning}).Agents), want)
+			expect.Equal(r.t, "the running agents", len(r.list(wire.ListParams{State: wire.StateRunning}).Agents), want)
 		}
 	}
 	t.Parallel()
@@ -158,13 +159,13 @@ func TestAutostart(t *testing.T) {
 		running(r, 1) // the first reload brings the profile
 		first := r.do("pause", "auto")
 		running(r, 0)
-		check(t, syscall.Kill(*first.PID, syscall.SIGKILL))
+		expect.OK(t, syscall.Kill(*first.PID, syscall.SIGKILL))
 		r.wait(first.AgentID)
 		running(r, 1)
 		r.Kill()
 		r.KillAgents()
 		r.Start()
-		equal(t, "after a reboot", outcome(r.do("inspect", "auto")), "running")
+		expect.Equal(t, "after a reboot", outcome(r.do("inspect", "auto")), "running")
 	})
 	t.Run("unless a caller stopped it", func(t *testing.T) {
 		r := serve(t, configuration)
@@ -177,7 +178,7 @@ func TestAutostart(t *testing.T) {
 		r.Kill()
 		r.KillAgents()
 		r.Start()
-		equal(t, "the running agents, once a caller has started it again", len(r.list(wire.ListParams{State: wire.StateRunning}).Agents), 1)
+		expect.Equal(t, "the running agents, once a caller has started it again", len(r.list(wire.ListParams{State: wire.StateRunning}).Agents), 1)
 	})
 	t.Run("unless callers stopped all at once", func(t *testing.T) {
 		r := serve(t, configuration)
@@ -196,8 +197,8 @@ func TestAutostart(t *testing.T) {
 	})
 	t.Run("a profile that cannot start", func(t *testing.T) {
 		r := serve(t, "profiles: [{name: broken, command: [no-such-command], autostart: true}, {name: auto, command: [sleep, '300'], autostart: true}]")
-		contains(t, r.Output(), "no-such-command")
-		equal(t, "the other", outcome(r.do("inspect", "auto")), "running")
+		expect.Contains(t, r.Output(), "no-such-command")
+		expect.Equal(t, "the other", outcome(r.do("inspect", "auto")), "running")
 	})
 }
 
@@ -205,8 +206,8 @@ func TestASecondDaemonIsRefused(t *testing.T) {
 	r := serve(t, "")
 	id := r.sh(idle)
 	fails(t, r.Command("serve"), "another daemon", r.DataDir, r.URL)
-	equal(t, "the endpoint", readFile(t, filepath.Join(r.DataDir, "endpoint")), r.URL+"\n")
-	equal(t, "the first, to a new client", outcome(connect(t, r.Daemon).do("pause", id)), "paused requested")
+	expect.Equal(t, "the endpoint", readFile(t, filepath.Join(r.DataDir, "endpoint")), r.URL+"\n")
+	expect.Equal(t, "the first, to a new client", outcome(connect(t, r.Daemon).do("pause", id)), "paused requested")
 
 	taken := strings.TrimSuffix(strings.TrimPrefix(r.URL, "ws://"), "/rpc")
 	fails(t, harness.New(t, "").Command("serve", "--listen", taken), taken, "--listen")
@@ -234,9 +235,9 @@ func TestAReplacedBinaryChangesNothing(t *testing.T) {
 	d.Binary = installBinary(t, filepath.Join(t.TempDir(), "acpd"))
 	d.Start()
 	r := connect(t, d)
-	check(t, os.Rename(writeFile(t, d.Binary+".new", "#!/bin/sh\nexit 1\n", 0o755), d.Binary))
+	expect.OK(t, os.Rename(writeFile(t, d.Binary+".new", "#!/bin/sh\nexit 1\n", 0o755), d.Binary))
 	before := r.do("inspect", r.sh(idle))
 	installBinary(t, d.Binary)
 	r.Crash()
-	equal(t, "the pid", *r.do("pause", before.AgentID).PID, *before.PID)
+	expect.Equal(t, "the pid", *r.do("pause", before.AgentID).PID, *before.PID)
 }

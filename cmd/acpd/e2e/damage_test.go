@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/config/datadir"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events/store"
@@ -22,7 +23,7 @@ func (r *rig) refusesToServe(mentions ...string) {
 	digest := func() string { return fmt.Sprintf("%x", sha256.Sum256([]byte(readFile(r.t, r.database())))) }
 	before := digest()
 	fails(r.t, r.Command("serve"), mentions...)
-	equal(r.t, "the database's digest", digest(), before)
+	expect.Equal(r.t, "the database's digest", digest(), before)
 }
 
 func TestAnUnusableDatabaseIsLeftAlone(t *testing.T) {
@@ -44,12 +45,12 @@ func TestAnUnusableDatabaseIsLeftAlone(t *testing.T) {
 	r.rewrite(func(tx store.Tx) error { return tx.Put("meta", []byte("version"), 999) })
 	r.refusesToServe("acpd.db", "newer")
 
-	check(t, os.Remove(r.database()))
+	expect.OK(t, os.Remove(r.database()))
 	fails(t, r.Command("serve"), "acpd.db", "missing")
 
 	writeFile(t, r.database(), sound, 0o600)
 	r.Start()
-	equal(t, "the agent, with its database restored", outcome(r.do("stop", id)), "stopped requested SIGTERM")
+	expect.Equal(t, "the agent, with its database restored", outcome(r.do("stop", id)), "stopped requested SIGTERM")
 }
 
 func TestANewerShimIsLeftAlone(t *testing.T) {
@@ -60,9 +61,9 @@ func TestANewerShimIsLeftAlone(t *testing.T) {
 	r.killShim(id)
 
 	socket := r.agentFile(id, "shim.sock")
-	check(t, os.Remove(socket))
+	expect.OK(t, os.Remove(socket))
 	var listener net.Listener
-	check(t, datadir.WithSocketPath(socket, func(address string) (err error) {
+	expect.OK(t, datadir.WithSocketPath(socket, func(address string) (err error) {
 		listener, err = net.Listen("unix", address)
 		return err
 	}))
@@ -80,7 +81,7 @@ func TestANewerShimIsLeftAlone(t *testing.T) {
 
 	writeFile(t, r.agentFile(id, "run-1"), message, 0o600) // its exit record
 	r.refusesToServe(id, "newer")
-	equal(t, "the agent's processes", len(r.ProcessesOf(id)), 1)
+	expect.Equal(t, "the agent's processes", len(r.ProcessesOf(id)), 1)
 }
 
 func TestANewerLogIsLeftAlone(t *testing.T) {
@@ -93,8 +94,8 @@ func TestANewerLogIsLeftAlone(t *testing.T) {
 
 	r.refuses("logs", id, wire.CodeUnavailable, "newer", filepath.Base(segment))
 	r.refuses("restart", id, wire.CodeStartFailed, "newer")
-	equal(t, "the segment", readFile(t, segment), newer)
-	equal(t, "another agent's log", r.output(r.sh("echo b")), []string{"b"})
+	expect.Equal(t, "the segment", readFile(t, segment), newer)
+	expect.Equal(t, "another agent's log", r.output(r.sh("echo b")), []string{"b"})
 }
 
 func TestATornLog(t *testing.T) {
@@ -125,7 +126,7 @@ func TestATornLog(t *testing.T) {
 			r.Start()
 			r.ends(id, "failed lost")
 			r.do("restart", id)
-			equal(t, "the log", story(r.read(r.follow(wire.LogsParams{AgentID: id}), told("4: two"))), append(c.want, "3: one", "4: two"))
+			expect.Equal(t, "the log", story(r.read(r.follow(wire.LogsParams{AgentID: id}), told("4: two"))), append(c.want, "3: one", "4: two"))
 		})
 	}
 }

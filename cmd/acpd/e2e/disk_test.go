@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -25,7 +26,7 @@ func serveOnSmallDisk(t *testing.T) (*rig, harness.SmallDisk) {
 func (r *rig) health() int {
 	r.t.Helper()
 	response, err := http.Get(r.HTTP("/healthz"))
-	check(r.t, err)
+	expect.OK(r.t, err)
 	response.Body.Close()
 	return response.StatusCode
 }
@@ -33,13 +34,13 @@ func (r *rig) health() int {
 // undurable checks the answer to a call that has acted without being stored.
 func (r *rig) undurable(s wire.Status, want string) {
 	r.t.Helper()
-	equal(r.t, "the status", outcome(s), want)
-	equal(r.t, "durable", s.Durable, new(false))
+	expect.Equal(r.t, "the status", outcome(s), want)
+	expect.Equal(r.t, "durable", s.Durable, new(false))
 }
 
 func (r *rig) becomesDurable(id, want string) {
 	r.t.Helper()
-	equal(r.t, "once stored", outcome(r.until(id, "the state is stored", func(s wire.Status) bool { return s.Durable == nil })), want)
+	expect.Equal(r.t, "once stored", outcome(r.until(id, "the state is stored", func(s wire.Status) bool { return s.Durable == nil })), want)
 }
 
 func TestChangesOnAFullDisk(t *testing.T) {
@@ -50,10 +51,10 @@ func TestChangesOnAFullDisk(t *testing.T) {
 			toPause, toStop := r.agentIn(wire.StateRunning), r.do("inspect", "auto").AgentID
 			paused, done := r.agentIn(wire.StatePaused), r.agentIn(wire.StateCompleted)
 			stream := r.subscribe(wire.SubscribeParams{})
-			equal(t, "health", r.health(), http.StatusOK)
+			expect.Equal(t, "health", r.health(), http.StatusOK)
 			disk.Fill(t)
 
-			equal(t, "health", r.health(), http.StatusServiceUnavailable)
+			expect.Equal(t, "health", r.health(), http.StatusServiceUnavailable)
 			witness := filepath.Join(t.TempDir(), "ran")
 			_, err := r.c.Start(r.ctx, wire.StartParams{Spec: argv("touch", witness)})
 			refused(t, err, wire.CodeUnavailable, "full")
@@ -69,7 +70,7 @@ func TestChangesOnAFullDisk(t *testing.T) {
 				r.undurable(r.do("inspect", toPause), "paused requested")
 				r.undurable(r.wait(toStop), "stopped requested SIGTERM")
 			}
-			equal(t, "frozen", []bool{r.frozen(toPause), r.frozen(paused)}, []bool{true, true})
+			expect.Equal(t, "frozen", []bool{r.frozen(toPause), r.frozen(paused)}, []bool{true, true})
 			r.gone(toStop)
 
 			disk.Free(t)
@@ -77,14 +78,14 @@ func TestChangesOnAFullDisk(t *testing.T) {
 			r.becomesDurable(toPause, "paused requested")
 			r.becomesDurable(toStop, "stopped requested SIGTERM")
 			r.Crash()
-			equal(t, "the newest agent of the stopped profile", r.do("inspect", "auto").AgentID, toStop)
+			expect.Equal(t, "the newest agent of the stopped profile", r.do("inspect", "auto").AgentID, toStop)
 			r.do("remove", done)
 			events := story(r.read(stream, is(wire.EventRemoved)))
 			slices.Sort(events)
-			equal(t, "the events", events, []string{"Removed", "paused requested", "stopped requested", "stopping requested"})
+			expect.Equal(t, "the events", events, []string{"Removed", "paused requested", "stopped requested", "stopping requested"})
 			for id, want := range map[string][]string{toPause: {"start ok", "pause ok"}, toStop: {"stop ok"}} {
 				changes := slices.DeleteFunc(r.audited(id), func(record string) bool { return !strings.HasSuffix(record, " ok") })
-				equal(t, "the changes in the audit trail", changes, want)
+				expect.Equal(t, "the changes in the audit trail", changes, want)
 			}
 			if _, err := os.Stat(witness); err == nil {
 				t.Error("a refused command has run")
@@ -115,11 +116,11 @@ func TestOutputOnAFullDisk(t *testing.T) {
 			}
 			disk.Free(t)
 
-			equal(t, "the lines missed", r.countsTo(stream, 100000), 0)
+			expect.Equal(t, "the lines missed", r.countsTo(stream, 100000), 0)
 			r.ends(loud, "completed exited 0")
-			equal(t, "the lines ahead of the ending", messages(r.history(brief)), numbers(1, 3000))
+			expect.Equal(t, "the lines ahead of the ending", messages(r.history(brief)), numbers(1, 3000))
 			r.becomesDurable(brief, "failed exited 3")
-			equal(t, "the lines of the one that restarts", r.output(again), numbers(1, 3000))
+			expect.Equal(t, "the lines of the one that restarts", r.output(again), numbers(1, 3000))
 		})
 	}
 }

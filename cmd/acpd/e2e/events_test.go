@@ -9,6 +9,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -24,16 +25,16 @@ type frame struct {
 func (r *rig) subscribeByHand(p wire.SubscribeParams) (next func() frame) {
 	r.t.Helper()
 	conn, _, err := websocket.Dial(r.ctx, r.URL, &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + r.Token}}}) //nolint:bodyclose // Dial owns it
-	check(r.t, err)
+	expect.OK(r.t, err)
 	r.t.Cleanup(func() { _ = conn.CloseNow() })
 	call, err := json.Marshal(map[string]any{"jsonrpc": "2.0", "id": 1, "method": "subscribe", "params": p})
-	check(r.t, err)
-	check(r.t, conn.Write(r.ctx, websocket.MessageText, call))
+	expect.OK(r.t, err)
+	expect.OK(r.t, conn.Write(r.ctx, websocket.MessageText, call))
 	next = func() (f frame) {
 		r.t.Helper()
 		_, data, err := conn.Read(r.ctx)
-		check(r.t, err)
-		check(r.t, json.Unmarshal(data, &f))
+		expect.OK(r.t, err)
+		expect.OK(r.t, json.Unmarshal(data, &f))
 		return f
 	}
 	if first := next(); first.Result == nil {
@@ -76,7 +77,7 @@ func TestWhereASubscriptionStarts(t *testing.T) {
 		for e := (wire.Event{}); !isFinal(e); got = append(got, tell(e)) {
 			e = next().Params
 		}
-		equal(t, name, got, cases[name].want)
+		expect.Equal(t, name, got, cases[name].want)
 	}
 
 	for _, future := range []wire.SubscribeParams{{AfterSeq: new(midway + 100)}, {AfterLines: map[string]uint64{id: 5}}} {
@@ -104,7 +105,7 @@ func TestResumingFromACursor(t *testing.T) {
 			if e.LogLine != nil {
 				cursor.AfterLines[e.AgentID] = e.Line
 			} else {
-				equal(t, "the next seq", e.Seq, *cursor.AfterSeq+1)
+				expect.Equal(t, "the next seq", e.Seq, *cursor.AfterSeq+1)
 				cursor.AfterSeq = &e.Seq
 			}
 			if isFinal(e) {
@@ -123,7 +124,7 @@ func TestResumingFromACursor(t *testing.T) {
 		want = append(want, fmt.Sprintf("%d: %d", n+1, n%20+1))
 	}
 	for _, got := range stories {
-		equal(t, "the events", got, append(want, "failed max_restarts 1"))
+		expect.Equal(t, "the events", got, append(want, "failed max_restarts 1"))
 	}
 }
 
@@ -138,7 +139,7 @@ func TestSlowSubscribersHarmNobody(t *testing.T) {
 	before := r.residentKB()
 
 	id := r.start(argv("seq", "500000"))
-	equal(t, "the lines that the reader missed", r.countsTo(reading, last), 0)
+	expect.Equal(t, "the lines that the reader missed", r.countsTo(reading, last), 0)
 	r.ends(id, "completed exited 0")
 	// Queued, the lines would take 80 MB for each subscriber.
 	most := 32 << 10
@@ -148,7 +149,7 @@ func TestSlowSubscribersHarmNobody(t *testing.T) {
 	if grown := r.residentKB() - before; grown > most {
 		t.Errorf("the daemon has grown by %d KiB", grown)
 	}
-	equal(t, "the lines that the stalled one missed", r.countsTo(stalled, last), 0)
+	expect.Equal(t, "the lines that the stalled one missed", r.countsTo(stalled, last), 0)
 }
 
 func (r *rig) residentKB() int {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc/client"
@@ -64,7 +64,7 @@ func (r *rig) run(name string, test func(*testing.T, *rig)) {
 func (r rig) as(name string, role wire.Role) *rig {
 	r.t.Helper()
 	token, err := r.c.CreateToken(r.ctx, wire.TokenCreateParams{Name: name, Role: role})
-	check(r.t, err)
+	expect.OK(r.t, err)
 	r.c = r.Client(token.Token)
 	return &r
 }
@@ -83,7 +83,7 @@ func report(members string) string { return `echo '{"acpd":{` + members + `}}'` 
 // ok returns the status of a call that must succeed.
 func (r *rig) ok(s wire.Status, err error) wire.Status {
 	r.t.Helper()
-	check(r.t, err)
+	expect.OK(r.t, err)
 	return s
 }
 
@@ -160,7 +160,7 @@ func (r *rig) reaches(id string, state wire.State) wire.Status {
 func (r *rig) list(p wire.ListParams) wire.AgentList {
 	r.t.Helper()
 	list, err := r.c.List(r.ctx, p)
-	check(r.t, err)
+	expect.OK(r.t, err)
 	return list
 }
 
@@ -168,7 +168,7 @@ func (r *rig) list(p wire.ListParams) wire.AgentList {
 func (r *rig) audited(id string) (records []string) {
 	r.t.Helper()
 	list, err := r.c.ListAudit(r.ctx, wire.AuditListParams{AgentID: id})
-	check(r.t, err)
+	expect.OK(r.t, err)
 	for _, record := range slices.Backward(list.Records) {
 		records = append(records, record.Method+" "+record.Outcome)
 	}
@@ -194,7 +194,7 @@ func outcome(s wire.Status) string {
 func (r *rig) ends(id, want string) wire.Status {
 	r.t.Helper()
 	s := r.wait(id)
-	equal(r.t, "the outcome", outcome(s), want)
+	expect.Equal(r.t, "the outcome", outcome(s), want)
 	return s
 }
 
@@ -251,14 +251,14 @@ func writeFile(t *testing.T, path, content string, mode fs.FileMode) string {
 	// A child forked meanwhile would hold the file open, and it could not be run.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	check(t, os.WriteFile(path, []byte(content), mode))
+	expect.OK(t, os.WriteFile(path, []byte(content), mode))
 	return path
 }
 
 func readFile(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	check(t, err)
+	expect.OK(t, err)
 	return string(data)
 }
 
@@ -267,35 +267,12 @@ func fails(t *testing.T, cmd *exec.Cmd, mentions ...string) {
 	t.Helper()
 	var output strings.Builder
 	cmd.Stdout, cmd.Stderr = &output, &output
-	check(t, cmd.Start())
+	expect.OK(t, cmd.Start())
 	defer time.AfterFunc(harness.Patience, func() { _ = cmd.Process.Kill() }).Stop()
 	if exit, ok := errors.AsType[*exec.ExitError](cmd.Wait()); !ok || exit.ExitCode() <= 0 || strings.Contains(output.String(), "goroutine ") {
 		t.Fatalf("want a clean refusal, got %v:\n%s", cmd.ProcessState, &output)
 	}
-	contains(t, output.String(), mentions...)
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s:\n got %.2000s\nwant %.2000s", what, fmt.Sprintf("%#v", got), fmt.Sprintf("%#v", want))
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in %q", part, text)
-		}
-	}
+	expect.Contains(t, output.String(), mentions...)
 }
 
 func refused(t *testing.T, err error, code wire.Code, mentions ...string) {
@@ -303,13 +280,13 @@ func refused(t *testing.T, err error, code wire.Code, mentions ...string) {
 	if wire.CodeOf(err) != code {
 		t.Fatalf("got %v (%v), want %v", wire.CodeOf(err), err, code)
 	}
-	contains(t, err.Error(), mentions...)
+	expect.Contains(t, err.Error(), mentions...)
 }
 
 func atoi(t *testing.T, text string) int {
 	t.Helper()
 	n, err := strconv.Atoi(text)
-	check(t, err)
+	expect.OK(t, err)
 	return n
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -42,10 +43,10 @@ func TestLogPages(t *testing.T) {
 	} {
 		c.AgentID = id
 		page := r.page(c.LogsParams)
-		equal(t, name, messages(page.Lines), numbers(c.from, c.to))
-		equal(t, name+": more", page.More, c.more)
+		expect.Equal(t, name, messages(page.Lines), numbers(c.from, c.to))
+		expect.Equal(t, name+": more", page.More, c.more)
 		if c.Before == nil && !c.more {
-			equal(t, name+", followed", messages(r.read(r.follow(c.LogsParams), is(wire.EventEnd))), numbers(c.from, c.to))
+			expect.Equal(t, name+", followed", messages(r.read(r.follow(c.LogsParams), is(wire.EventEnd))), numbers(c.from, c.to))
 		}
 	}
 }
@@ -56,17 +57,17 @@ func TestFollow(t *testing.T) {
 		r.run("after the end of "+script, func(t *testing.T, r *rig) {
 			id := r.sh(script)
 			r.wait(id)
-			equal(t, "the events", story(r.read(r.follow(wire.LogsParams{AgentID: id}), is(wire.EventEnd))), want)
+			expect.Equal(t, "the events", story(r.read(r.follow(wire.LogsParams{AgentID: id}), is(wire.EventEnd))), want)
 		})
 	}
 	r.run("through restarts", func(t *testing.T, r *rig) {
 		id := r.sh("echo run; " + idle)
 		stream := r.follow(wire.LogsParams{AgentID: id})
-		equal(t, "the first run", story(r.read(stream, is(wire.EventLogLine))), []string{"1: run"})
+		expect.Equal(t, "the first run", story(r.read(stream, is(wire.EventLogLine))), []string{"1: run"})
 		r.do("restart", id)
-		equal(t, "the second run", story(r.read(stream, is(wire.EventLogLine))), []string{"2: run"})
+		expect.Equal(t, "the second run", story(r.read(stream, is(wire.EventLogLine))), []string{"2: run"})
 		r.do("stop", id)
-		equal(t, "the rest", story(r.read(stream, is(wire.EventEnd))), []string{"End"})
+		expect.Equal(t, "the rest", story(r.read(stream, is(wire.EventEnd))), []string{"End"})
 	})
 }
 
@@ -80,7 +81,7 @@ func TestLogMaxSize(t *testing.T) {
 	var size int64
 	for _, segment := range r.segments(id) {
 		info, err := os.Stat(segment)
-		check(t, err)
+		expect.OK(t, err)
 		size += info.Size()
 	}
 	if size > 1<<20 || size < 1<<19 {
@@ -88,14 +89,14 @@ func TestLogMaxSize(t *testing.T) {
 	}
 	page := r.page(wire.LogsParams{AgentID: id, After: new(uint64), Limit: 1})
 	oldest := page.Lines[0].Line
-	equal(t, "the gap", *page.Gaps[0].Gap, wire.Gap{From: 1, To: oldest - 1})
-	equal(t, "the lines missing for a late subscriber", r.countsTo(r.subscribe(wire.SubscribeParams{AfterSeq: new(uint64)}), last), oldest-1)
+	expect.Equal(t, "the gap", *page.Gaps[0].Gap, wire.Gap{From: 1, To: oldest - 1})
+	expect.Equal(t, "the lines missing for a late subscriber", r.countsTo(r.subscribe(wire.SubscribeParams{AfterSeq: new(uint64)}), last), oldest-1)
 }
 
 func (r *rig) segments(id string) []string {
 	r.t.Helper()
 	paths, err := filepath.Glob(r.agentFile(id, "*.log"))
-	check(r.t, err)
+	expect.OK(r.t, err)
 	return paths
 }
 
@@ -108,7 +109,7 @@ func TestRetention(t *testing.T) {
 	done := r.sh("echo done")
 	events := r.read(stream, is(wire.EventRemoved))
 	removed, ended := events[len(events)-1], events[len(events)-2]
-	equal(t, "the agent removed", removed.AgentID, done)
+	expect.Equal(t, "the agent removed", removed.AgentID, done)
 	if kept := removed.Time.Sub(began); kept < 2*time.Second {
 		t.Errorf("it was kept for %v", kept)
 	}
@@ -122,11 +123,11 @@ func TestRetention(t *testing.T) {
 		replay = r.read(again, is(wire.EventRemoved))
 		return replay[0].Gap != nil && replay[0].To == ended.Seq
 	})
-	equal(t, "the replay", story(replay), []string{"gap 1-5", "Removed"})
-	equal(t, "the gap's agent", replay[0].AgentID, "")
+	expect.Equal(t, "the replay", story(replay), []string{"gap 1-5", "Removed"})
+	expect.Equal(t, "the gap's agent", replay[0].AgentID, "")
 
 	r.Crash()
-	equal(t, "the log of the agent that runs", messages(r.log(alive)), []string{"alive"})
+	expect.Equal(t, "the log of the agent that runs", messages(r.log(alive)), []string{"alive"})
 	r.do("pause", alive)
-	equal(t, "the next seq", r.read(stream, told("paused requested"))[0].Seq, removed.Seq+1)
+	expect.Equal(t, "the next seq", r.read(stream, told("paused requested"))[0].Seq, removed.Seq+1)
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events/store"
@@ -21,7 +22,7 @@ func (r *rig) killShim(id string) {
 	if pid == 0 {
 		r.t.Fatal("the agent has no shim")
 	}
-	check(r.t, syscall.Kill(pid, syscall.SIGKILL))
+	expect.OK(r.t, syscall.Kill(pid, syscall.SIGKILL))
 	harness.Eventually(r.t, "the shim is dead", func() bool { return r.ShimOf(id) != pid })
 }
 
@@ -31,9 +32,9 @@ func (r *rig) database() string { return filepath.Join(r.DataDir, "acpd.db") }
 func (r *rig) rewrite(change func(store.Tx) error) {
 	r.t.Helper()
 	db, err := store.Open(r.database())
-	check(r.t, err)
+	expect.OK(r.t, err)
 	defer db.Close()
-	check(r.t, db.Update(change))
+	expect.OK(r.t, db.Update(change))
 }
 
 // rewriteRun sets fields of what is stored about an agent's current run.
@@ -98,10 +99,10 @@ func TestAnAgentThatVanishesIsLost(t *testing.T) {
 				r.gone(id)
 			}
 			stream := r.subscribe(wire.SubscribeParams{AgentID: revived, AfterSeq: new(uint64)})
-			equal(t, "the events", story(r.read(stream, told("2: run"))),
+			expect.Equal(t, "the events", story(r.read(stream, told("2: run"))),
 				[]string{"starting requested", "running", "1: run", "backoff lost", "starting", "running", "2: run"})
 			r.sleepers(revived, 2)
-			equal(t, "the log of a lost agent", messages(r.log(running)), []string{"run"})
+			expect.Equal(t, "the log of a lost agent", messages(r.log(running)), []string{"run"})
 		})
 	}
 }
@@ -117,8 +118,8 @@ func TestAReusedPIDIsLeftAlone(t *testing.T) {
 
 			bystander := exec.Command("cat")
 			input, err := bystander.StdinPipe()
-			check(t, err)
-			check(t, bystander.Start())
+			expect.OK(t, err)
+			expect.OK(t, bystander.Start())
 			defer input.Close()
 			_, stat, _ := strings.Cut(readFile(t, "/proc/"+strconv.Itoa(bystander.Process.Pid)+"/stat"), ") ")
 			process := map[string]int{"pid": bystander.Process.Pid, "start": atoi(t, strings.Fields(stat)[19])}
@@ -131,10 +132,10 @@ func TestAReusedPIDIsLeftAlone(t *testing.T) {
 			r.rewriteRun(id, fields)
 
 			r.Start()
-			equal(t, "the agent", outcome(r.do("stop", id)), "failed lost")
-			contains(t, readFile(t, "/proc/"+strconv.Itoa(bystander.Process.Pid)+"/status"), "(sleeping)")
+			expect.Equal(t, "the agent", outcome(r.do("stop", id)), "failed lost")
+			expect.Contains(t, readFile(t, "/proc/"+strconv.Itoa(bystander.Process.Pid)+"/status"), "(sleeping)")
 			input.Close()
-			check(t, bystander.Wait())
+			expect.OK(t, bystander.Wait())
 		})
 	}
 }
@@ -148,8 +149,8 @@ func TestAnExitOutlivesAReboot(t *testing.T) {
 	r.shimExits(id)
 	r.rewriteRun(id, map[string]any{"boot": "an earlier boot"})
 	r.Start()
-	equal(t, "the tokens", r.ends(id, "failed exited 7").Metrics.TokensUsed, 5)
-	equal(t, "the log", messages(r.log(id)), []string{"done"})
+	expect.Equal(t, "the tokens", r.ends(id, "failed exited 7").Metrics.TokensUsed, 5)
+	expect.Equal(t, "the log", messages(r.log(id)), []string{"done"})
 }
 
 func TestTimeSwitchedOffIsNotRuntime(t *testing.T) {
@@ -177,12 +178,12 @@ func TestADeletedAgentDirectory(t *testing.T) {
 	r.do("pause", id)
 	r.Kill()
 	r.KillAgents()
-	check(t, os.RemoveAll(r.agentFile(id, "")))
+	expect.OK(t, os.RemoveAll(r.agentFile(id, "")))
 	r.Start()
 	r.ends(id, "failed lost")
 	r.do("restart", id)
 	r.prints(id, "a")
-	equal(t, "the log", story(r.read(r.follow(wire.LogsParams{AgentID: id}), is(wire.EventLogLine))), []string{"gap 1-1", "2: a"})
+	expect.Equal(t, "the log", story(r.read(r.follow(wire.LogsParams{AgentID: id}), is(wire.EventLogLine))), []string{"gap 1-1", "2: a"})
 }
 
 func (r *rig) agentFile(id, name string) string { return filepath.Join(r.DataDir, "agents", id, name) }

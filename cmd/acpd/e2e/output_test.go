@@ -7,6 +7,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -32,7 +33,7 @@ func TestLineSplitting(t *testing.T) {
 		r.run(name, func(t *testing.T, r *rig) {
 			id := r.sh(c.script)
 			r.ends(id, "completed exited 0")
-			equal(t, "the lines", messages(r.log(id)), c.want)
+			expect.Equal(t, "the lines", messages(r.log(id)), c.want)
 		})
 	}
 }
@@ -47,9 +48,9 @@ func TestLastWordsPrecedeTheEnding(t *testing.T) {
 	} {
 		r.run(script, func(t *testing.T, r *rig) {
 			events := r.history(r.sh(script))
-			equal(t, "the events", story(events), []string{"starting requested", "running", "1: no key", ending})
-			equal(t, "partial", events[2].Partial, false)
-			equal(t, "from stderr", events[2].Stream == "stderr", strings.Contains(script, ">&2"))
+			expect.Equal(t, "the events", story(events), []string{"starting requested", "running", "1: no key", ending})
+			expect.Equal(t, "partial", events[2].Partial, false)
+			expect.Equal(t, "from stderr", events[2].Stream == "stderr", strings.Contains(script, ">&2"))
 		})
 	}
 }
@@ -71,7 +72,7 @@ func TestAHundredAtOnce(t *testing.T) {
 		}
 	}
 	for _, started := range starts {
-		equal(t, "the events", stories[r.ok(started()).AgentID], []string{"starting requested", "running", "1: a", "2: b", "completed exited 0"})
+		expect.Equal(t, "the events", stories[r.ok(started()).AgentID], []string{"starting requested", "running", "1: a", "2: b", "completed exited 0"})
 	}
 }
 
@@ -86,7 +87,7 @@ func TestLongLinesComeInPieces(t *testing.T) {
 	} {
 		r.run(name, func(t *testing.T, r *rig) {
 			id := r.sh(c.script + "; echo after")
-			equal(t, "the lines", r.output(id), []string{c.want, "after"})
+			expect.Equal(t, "the lines", r.output(id), []string{c.want, "after"})
 			for i, piece := range r.log(id) {
 				if piece.Line != uint64(i+1) || len(piece.Message) > most || strings.ContainsRune(piece.Message, utf8.RuneError) {
 					t.Errorf("piece %d has the number %d and %d bytes, or is cut inside a character", i+1, piece.Line, len(piece.Message))
@@ -108,20 +109,20 @@ func TestUnfinishedLinesAreReadableAtOnce(t *testing.T) {
 			r.prints(id, fmt.Sprintf("%d/3", i+1))
 			g.open(t)
 		}
-		equal(t, "the lines", r.output(id), []string{"", "1/3", "2/3", "3/3"})
+		expect.Equal(t, "the lines", r.output(id), []string{"", "1/3", "2/3", "3/3"})
 	})
 	r.run("a prompt", func(t *testing.T, r *rig) {
 		g := newGate(t)
 		id := r.sh(`printf 'ERROR: name? \344'; ` + g.wait() + `; printf '\275\240\n'`)
 		r.prints(id, "ERROR: name? ")
 		g.open(t)
-		equal(t, "the lines", r.output(id), []string{"ERROR: name? 你"})
-		equal(t, "the pieces at level error", story(r.page(wire.LogsParams{AgentID: id, Level: wire.LevelError}).Lines), []string{"1: ERROR: name? ", "2: 你"})
+		expect.Equal(t, "the lines", r.output(id), []string{"ERROR: name? 你"})
+		expect.Equal(t, "the pieces at level error", story(r.page(wire.LogsParams{AgentID: id, Level: wire.LevelError}).Lines), []string{"1: ERROR: name? ", "2: 你"})
 	})
 	r.run("dots that never pause", func(t *testing.T, r *rig) {
 		id := r.sh(`while printf .; do sleep 0.2; done`)
 		harness.Eventually(t, "two pieces have come", func() bool { return len(r.log(id)) >= 2 })
-		equal(t, "partial", r.log(id)[1].Partial, true)
+		expect.Equal(t, "partial", r.log(id)[1].Partial, true)
 		r.do("stop", id)
 	})
 }
@@ -147,20 +148,20 @@ func TestLevels(t *testing.T) {
 	}
 	for stream, command := range map[string]string{"stdout": "cat", "stderr": "cat >&2"} {
 		id := r.ok(r.c.Start(r.ctx, wire.StartParams{Spec: shell("%s", command), Input: input.String()})).AgentID
-		equal(t, "the number of lines", len(r.output(id)), len(levels))
+		expect.Equal(t, "the number of lines", len(r.output(id)), len(levels))
 		for rank, least := range wire.Levels() {
 			var want []string
 			for _, line := range r.log(id) {
-				equal(t, "the stream and level of "+line.Message, line.Stream+" "+string(line.Level), stream+" "+string(levels[line.Message]))
+				expect.Equal(t, "the stream and level of "+line.Message, line.Stream+" "+string(line.Level), stream+" "+string(levels[line.Message]))
 				if slices.Index(wire.Levels(), levels[line.Message]) >= rank {
 					want = append(want, line.Message)
 				}
 			}
 			query := wire.LogsParams{AgentID: id, Level: least}
-			equal(t, "the page of at least "+string(least), messages(r.page(query).Lines), want)
-			equal(t, "the follow of at least "+string(least), messages(r.read(r.follow(query), is(wire.EventEnd))), want)
+			expect.Equal(t, "the page of at least "+string(least), messages(r.page(query).Lines), want)
+			expect.Equal(t, "the follow of at least "+string(least), messages(r.read(r.follow(query), is(wire.EventEnd))), want)
 			query.Tail = new(2)
-			equal(t, "the tail of at least "+string(least), messages(r.page(query).Lines), want[len(want)-2:])
+			expect.Equal(t, "the tail of at least "+string(least), messages(r.page(query).Lines), want[len(want)-2:])
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -27,21 +28,21 @@ func TestNames(t *testing.T) {
 	r.Crash()
 
 	for ref, want := range map[string]string{first: first, "crawl": second, "owner/crawl": second, "alice/crawl": hers} {
-		equal(t, ref, r.do("inspect", ref).AgentID, want)
+		expect.Equal(t, ref, r.do("inspect", ref).AgentID, want)
 	}
-	equal(t, "her own", alice.do("inspect", "crawl").AgentID, hers)
+	expect.Equal(t, "her own", alice.do("inspect", "crawl").AgentID, hers)
 	r.refuses("inspect", "crwl", wire.CodeNotFound, "crawl")
 
 	r.do("stop", second)
 	r.do("remove", second)
 	r.refuses("inspect", second, wire.CodeNotFound)
-	equal(t, "the newest that is left", r.do("inspect", "crawl").AgentID, first)
+	expect.Equal(t, "the newest that is left", r.do("inspect", "crawl").AgentID, first)
 	if _, err := os.Stat(r.agentFile(second, "")); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the files of a removed agent: %v", err)
 	}
 
 	for _, id := range []string{r.startProfile("nap"), r.startProfile("nap"), r.sh(idle), r.start(argv("sleep", "300"))} {
-		equal(t, "the agent of a made-up name", r.do("inspect", r.do("inspect", id).Name).AgentID, id)
+		expect.Equal(t, "the agent of a made-up name", r.do("inspect", r.do("inspect", id).Name).AgentID, id)
 	}
 	for _, bad := range []string{"a/b", first} {
 		_, err := named(r, bad)
@@ -59,17 +60,17 @@ func TestIdempotency(t *testing.T) {
 	}
 	id := r.ok(r.c.Start(r.ctx, params)).AgentID
 	for _, start := range starts {
-		equal(t, "a start at the same time", r.ok(start()).AgentID, id)
+		expect.Equal(t, "a start at the same time", r.ok(start()).AgentID, id)
 	}
 	r.wait(id)
 	r.Crash()
-	equal(t, "a start after a crash", r.ok(r.c.Start(r.ctx, params)).AgentID, id)
-	equal(t, "the runs", readFile(t, witness), "run\n")
+	expect.Equal(t, "a start after a crash", r.ok(r.c.Start(r.ctx, params)).AgentID, id)
+	expect.Equal(t, "the runs", readFile(t, witness), "run\n")
 
 	params.Input = "other"
 	_, err := r.c.Start(r.ctx, params)
 	refused(t, err, wire.CodeConflict, id)
-	equal(t, "the same key from another", r.ok(r.as("bob", wire.RoleOwner).c.Start(r.ctx, params)).Owner, "bob")
+	expect.Equal(t, "the same key from another", r.ok(r.as("bob", wire.RoleOwner).c.Start(r.ctx, params)).Owner, "bob")
 
 	// A refused start does not use its key up.
 	r.ok(r.c.Start(r.ctx, wire.StartParams{Spec: shell(idle), Name: "taken"}))
@@ -110,9 +111,9 @@ func TestList(t *testing.T) {
 				if p.Cursor = page.NextCursor; p.Cursor == "" {
 					break
 				}
-				equal(t, "the size of a page that is not the last", len(page.Agents), c.Limit)
+				expect.Equal(t, "the size of a page that is not the last", len(page.Agents), c.Limit)
 			}
-			equal(t, name, got, c.want)
+			expect.Equal(t, name, got, c.want)
 		}
 	}
 
@@ -122,7 +123,7 @@ func TestList(t *testing.T) {
 	r.do("remove", all[3])
 	r.sh("true")
 	second := r.list(wire.ListParams{Page: wire.Page{Cursor: first.NextCursor}})
-	equal(t, "the second page's seq and size", []any{second.Seq, len(second.Agents)}, []any{first.Seq, 3})
-	equal(t, "the events since", story(r.read(r.subscribe(wire.SubscribeParams{AfterSeq: &first.Seq}), told("running"))),
+	expect.Equal(t, "the second page's seq and size", []any{second.Seq, len(second.Agents)}, []any{first.Seq, 3})
+	expect.Equal(t, "the events since", story(r.read(r.subscribe(wire.SubscribeParams{AfterSeq: &first.Seq}), told("running"))),
 		[]string{"stopping requested", "stopped requested", "Removed", "starting requested", "running"})
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -56,7 +57,7 @@ func TestEnvValuesArriveUnchanged(t *testing.T) {
 %s`, mapping, list))
 	byCommandLine := func(r *rig, flags ...string) string {
 		out, err := r.Command(slices.Concat([]string{"start", "-q"}, flags, []string{"--", "env", "-0"})...).Output()
-		check(r.t, err)
+		expect.OK(r.t, err)
 		return strings.TrimSpace(string(out))
 	}
 	printEnv := argv("env", "-0").Command
@@ -77,7 +78,7 @@ func TestEnvValuesArriveUnchanged(t *testing.T) {
 				}
 			}
 			for name, shown := range r.do("inspect", id).Spec.Env {
-				equal(t, name+" in the status", shown, wire.Hidden)
+				expect.Equal(t, name+" in the status", shown, wire.Hidden)
 			}
 		})
 	}
@@ -86,7 +87,7 @@ func TestEnvValuesArriveUnchanged(t *testing.T) {
 func TestInheritedEnvironment(t *testing.T) {
 	t.Parallel()
 	d, bin := harness.New(t, ""), filepath.Join(t.TempDir(), "caf\xe9")
-	check(t, os.Mkdir(bin, 0o755))
+	expect.OK(t, os.Mkdir(bin, 0o755))
 	writeFile(t, filepath.Join(bin, "greet"), "#!/bin/sh\necho hello\n", 0o755)
 	d.Env = []string{"OURS=daemon", "BOTH=daemon", "LATIN=caf\xe9", "TZ=UTC", "LANG=C", "TMPDIR=" + t.TempDir(), "PATH=" + os.Getenv("PATH") + ":" + bin}
 	d.Start()
@@ -102,21 +103,21 @@ func TestInheritedEnvironment(t *testing.T) {
 			"OURS": "daemon", "BOTH": "file", "FILED": "call", "PYTHONUNBUFFERED": "", "ACPD_AGENT_ID": id,
 			"ACPD_DATA_DIR": "", "ACPD_CONFIG": "", "GOMAXPROCS": "", "GOGC": "", "GOMEMLIMIT": "",
 		} {
-			equal(t, name, env[name], want)
+			expect.Equal(t, name, env[name], want)
 		}
 	})
 	r.run("inherit_env off", func(t *testing.T, r *rig) {
 		spec := argv("env", "-0")
 		spec.InheritEnv = new(false)
 		env := r.environment(r.start(spec))
-		equal(t, "the names", sortedKeys(env), []string{"ACPD_AGENT_ID", "HOME", "LANG", "PATH", "PYTHONUNBUFFERED", "TMPDIR", "TZ"})
-		equal(t, "PYTHONUNBUFFERED", env["PYTHONUNBUFFERED"], "1")
+		expect.Equal(t, "the names", sortedKeys(env), []string{"ACPD_AGENT_ID", "HOME", "LANG", "PATH", "PYTHONUNBUFFERED", "TMPDIR", "TZ"})
+		expect.Equal(t, "PYTHONUNBUFFERED", env["PYTHONUNBUFFERED"], "1")
 	})
 	r.run("bytes that are not UTF-8", func(t *testing.T, r *rig) {
 		spec := shell(`printf %%s "$LATIN$FILED" | od -An -tx1`)
 		spec.EnvFile = writeFile(t, filepath.Join(t.TempDir(), "env"), "FILED=\xff\n", 0o600)
-		equal(t, "the bytes", r.output(r.start(spec)), []string{" 63 61 66 e9 ff"})
-		equal(t, "a command found through them", r.output(r.start(argv("greet"))), []string{"hello"})
+		expect.Equal(t, "the bytes", r.output(r.start(spec)), []string{" 63 61 66 e9 ff"})
+		expect.Equal(t, "a command found through them", r.output(r.start(argv("greet"))), []string{"hello"})
 	})
 }
 
@@ -141,9 +142,9 @@ func TestWhatACommandIsGiven(t *testing.T) {
 	} {
 		r.run(name, func(t *testing.T, r *rig) {
 			id := r.ok(r.c.Start(r.ctx, c.StartParams)).AgentID
-			equal(t, "the output", r.output(id), c.want)
+			expect.Equal(t, "the output", r.output(id), c.want)
 			r.do("restart", id)
-			equal(t, "the output after a restart", r.output(id), slices.Concat(c.want, c.want))
+			expect.Equal(t, "the output after a restart", r.output(id), slices.Concat(c.want, c.want))
 		})
 	}
 }
@@ -151,20 +152,20 @@ func TestWhatACommandIsGiven(t *testing.T) {
 func TestTheDaemonsDescriptorsAreNotPassedOn(t *testing.T) {
 	t.Parallel()
 	ours, theirs, err := os.Pipe()
-	check(t, err)
+	expect.OK(t, err)
 	defer ours.Close()
 	d := harness.New(t, "")
 	d.Prepare = func(cmd *exec.Cmd) { cmd.ExtraFiles = []*os.File{theirs, theirs} }
 	d.Start()
 	theirs.Close()
 	r := connect(t, d)
-	equal(t, "an agent's descriptors", r.output(r.sh("ls /proc/$$/fd; :")), []string{"0", "1", "2"})
+	expect.Equal(t, "an agent's descriptors", r.output(r.sh("ls /proc/$$/fd; :")), []string{"0", "1", "2"})
 
 	r.sh(idle)
 	r.Kill()
-	check(t, ours.SetReadDeadline(time.Now().Add(harness.Patience)))
+	expect.OK(t, ours.SetReadDeadline(time.Now().Add(harness.Patience)))
 	_, err = io.ReadAll(ours) // ends unless a shim holds the pipe
-	check(t, err)
+	expect.OK(t, err)
 }
 
 func TestCommandsThatCannotRun(t *testing.T) {
@@ -197,19 +198,19 @@ func TestCommandsThatCannotRun(t *testing.T) {
 			_, err := r.c.Start(r.ctx, wire.StartParams{Spec: c.spec})
 			refused(t, err, wire.CodeStartFailed, c.cause)
 			id := r.list(wire.ListParams{Labels: c.spec.Labels}).Agents[0].AgentID
-			equal(t, "the events", story(r.history(id)), []string{"starting requested", "failed start_failed"})
+			expect.Equal(t, "the events", story(r.history(id)), []string{"starting requested", "failed start_failed"})
 			r.refuses("restart", id, wire.CodeStartFailed, c.cause)
-			equal(t, "the audit trail", r.audited(id), []string{"start start_failed", "restart start_failed"})
+			expect.Equal(t, "the audit trail", r.audited(id), []string{"start start_failed", "restart start_failed"})
 		})
 	}
 	r.run("in a shell", func(t *testing.T, r *rig) {
 		id := r.sh("no-such-command")
 		r.ends(id, "failed exited 127")
-		contains(t, r.log(id)[0].Message, "no-such-command")
+		expect.Contains(t, r.log(id)[0].Message, "no-such-command")
 	})
 	r.run("deleted between runs", func(t *testing.T, r *rig) {
 		spec := argv(file("once", "#!/bin/sh\nrm \"$0\"\n", 0o755))
 		spec.Restart, spec.MaxRestarts = wire.RestartAlways, new(2)
-		contains(t, r.ends(r.start(spec), "failed max_restarts").Detail, "no such file")
+		expect.Contains(t, r.ends(r.start(spec), "failed max_restarts").Detail, "no such file")
 	})
 }

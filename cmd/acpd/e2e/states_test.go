@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -50,17 +51,17 @@ func TestStateTable(t *testing.T) {
 			if c.want == invalid {
 				r.refuses(c.method, id, wire.CodeInvalidState, c.from)
 			} else {
-				equal(t, "the status", outcome(r.do(c.method, id)), c.want)
+				expect.Equal(t, "the status", outcome(r.do(c.method, id)), c.want)
 			}
 			if c.events != nil {
-				equal(t, "the audit trail", r.audited(id), append(before, c.method+" ok"))
+				expect.Equal(t, "the audit trail", r.audited(id), append(before, c.method+" ok"))
 			}
 			// What the call led to is all that comes before this.
 			seq := r.seq()
 			r.ok(r.stopWithin(id, 0))
 			r.do("remove", id)
 			events := slices.DeleteFunc(r.read(stream, is(wire.EventRemoved)), func(e wire.Event) bool { return e.Seq > seq })
-			equal(t, "the events", story(events), c.events)
+			expect.Equal(t, "the events", story(events), c.events)
 		})
 	}
 }
@@ -103,13 +104,13 @@ func TestCallsDuringBackoff(t *testing.T) {
 		r.refuses("pause", id, wire.CodeInvalidState, "backoff")
 		r.refuses("resume", id, wire.CodeInvalidState, "backoff")
 		r.refuses("remove", id, wire.CodeInvalidState, "backoff")
-		equal(t, "the outcome", outcome(r.do("stop", id)), "stopped requested 1")
+		expect.Equal(t, "the outcome", outcome(r.do("stop", id)), "stopped requested 1")
 	})
 	r.run("restart", func(t *testing.T, r *rig) {
 		id := waiting(r)
 		stream := r.subscribe(wire.SubscribeParams{AgentID: id})
-		equal(t, "restarts", r.do("restart", id).Restarts, 5)
-		equal(t, "the events", story(r.read(stream, told("running"))), []string{"starting requested", "running"})
+		expect.Equal(t, "restarts", r.do("restart", id).Restarts, 5)
+		expect.Equal(t, "the events", story(r.read(stream, told("running"))), []string{"starting requested", "running"})
 	})
 }
 
@@ -121,20 +122,20 @@ func TestCallsThatMeet(t *testing.T) {
 		stream := r.subscribe(wire.SubscribeParams{AgentID: id})
 		stop := later(func() (wire.Status, error) { return r.stopWithin(id, time.Second) })
 		r.read(stream, told("stopping requested"))
-		equal(t, "the restart", outcome(r.do("restart", id)), "running")
-		equal(t, "the stop", outcome(r.ok(stop())), "stopped requested SIGKILL")
-		equal(t, "the events", story(r.read(stream, told("running"))), []string{"stopped requested", "starting requested", "running"})
+		expect.Equal(t, "the restart", outcome(r.do("restart", id)), "running")
+		expect.Equal(t, "the stop", outcome(r.ok(stop())), "stopped requested SIGKILL")
+		expect.Equal(t, "the events", story(r.read(stream, told("running"))), []string{"stopped requested", "starting requested", "running"})
 	})
 	r.run("a stop overtakes a restart", func(t *testing.T, r *rig) {
 		id := r.start(patient(deaf))
 		r.sleepers(id, 1)
 		restart := later(func() (wire.Status, error) { return r.call("restart", id) })
 		r.reaches(id, wire.StateStopping)
-		equal(t, "the stop", outcome(r.ok(r.stopWithin(id, 0))), "stopped requested SIGKILL")
+		expect.Equal(t, "the stop", outcome(r.ok(r.stopWithin(id, 0))), "stopped requested SIGKILL")
 		_, err := restart()
 		refused(t, err, wire.CodeConflict, "stop")
 		r.until(id, "the refusal is audited", func(wire.Status) bool { return slices.Contains(r.audited(id), "restart conflict") })
-		equal(t, "the audit trail", r.audited(id), []string{"start ok", "stop ok", "restart conflict"})
+		expect.Equal(t, "the audit trail", r.audited(id), []string{"start ok", "stop ok", "restart conflict"})
 	})
 	r.run("a call waits for a start", func(t *testing.T, r *rig) {
 		labels := map[string]string{"test": t.Name()}
@@ -144,15 +145,15 @@ func TestCallsThatMeet(t *testing.T) {
 			spec.Labels = labels
 			start := later(func() (wire.Status, error) { return r.c.Start(r.ctx, wire.StartParams{Spec: spec}) })
 			id := r.read(stream, told("starting requested"))[0].AgentID
-			equal(t, "the pause", outcome(r.do("pause", id)), "paused requested")
-			equal(t, "the start", outcome(r.ok(start())), "running")
+			expect.Equal(t, "the pause", outcome(r.do("pause", id)), "paused requested")
+			expect.Equal(t, "the start", outcome(r.ok(start())), "running")
 			r.read(stream, told("paused requested"))
 		}
 	})
 	r.run("wait times out", func(t *testing.T, r *rig) {
 		id := r.sh(idle)
 		for _, timeout := range []time.Duration{0, 50 * time.Millisecond} {
-			equal(t, "the status", outcome(r.ok(r.c.Wait(r.ctx, wire.WaitParams{AgentID: id, Timeout: duration(timeout)}))), "running")
+			expect.Equal(t, "the status", outcome(r.ok(r.c.Wait(r.ctx, wire.WaitParams{AgentID: id, Timeout: duration(timeout)}))), "running")
 		}
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -19,16 +20,16 @@ func TestStatus(t *testing.T) {
 		g := newGate(t)
 		id := r.ok(r.c.Start(r.ctx, wire.StartParams{Name: "fields", Spec: shell("echo $$; %s; exit 3", g.wait())})).AgentID
 		_, err := ulid.ParseStrict(id)
-		check(t, err)
+		expect.OK(t, err)
 		var raw map[string]any
-		check(t, r.c.Call(r.ctx, "inspect", wire.AgentRef{AgentID: id}, &raw))
+		expect.OK(t, r.c.Call(r.ctx, "inspect", wire.AgentRef{AgentID: id}, &raw))
 		for name, want := range map[string]any{
 			"agent_id": id, "name": "fields", "owner": "owner", "node": "build-1", "profile": nil, "labels": map[string]any{},
 			"state": "running", "reason": nil, "progress": 0.0, "current_task": nil, "pid": float64(r.printedPID(id)),
 			"exit_code": nil, "signal": nil, "restarts": 0.0, "ended_at": nil,
 		} {
 			got, present := raw[name]
-			equal(t, name, []any{got, present}, []any{want, true})
+			expect.Equal(t, name, []any{got, present}, []any{want, true})
 		}
 		g.open(t)
 		s := r.ends(id, "failed exited 3")
@@ -36,8 +37,8 @@ func TestStatus(t *testing.T) {
 			slices.ContainsFunc(times, func(at time.Time) bool { return at.Location() != time.UTC }) {
 			t.Errorf("the times are %v", times)
 		}
-		equal(t, "the pid and memory", []any{s.PID, s.Metrics.MemoryKB}, []any{(*int)(nil), int64(0)})
-		equal(t, "the defaults", fmt.Sprint(s.Spec.Protocol, " ", s.Spec.Restart, " ", *s.Spec.MaxRestarts, " ", s.Spec.StopTimeout, " ", *s.Spec.InheritEnv), "plain never 10 10s true")
+		expect.Equal(t, "the pid and memory", []any{s.PID, s.Metrics.MemoryKB}, []any{(*int)(nil), int64(0)})
+		expect.Equal(t, "the defaults", fmt.Sprint(s.Spec.Protocol, " ", s.Spec.Restart, " ", *s.Spec.MaxRestarts, " ", s.Spec.StopTimeout, " ", *s.Spec.InheritEnv), "plain never 10 10s true")
 	})
 	r.run("memory covers children", func(t *testing.T, r *rig) {
 		id := r.sh("(" + hog + " &); " + idle)
@@ -64,18 +65,18 @@ func TestStatus(t *testing.T) {
 func TestTheNodeIsTheHostByDefault(t *testing.T) {
 	r := serve(t, "")
 	host, err := os.Hostname()
-	check(t, err)
-	equal(t, "the node", r.wait(r.sh("true")).Node, host)
+	expect.OK(t, err)
+	expect.Equal(t, "the node", r.wait(r.sh("true")).Node, host)
 }
 
 func TestReports(t *testing.T) {
 	r := serve(t, "")
 	r.run("are taken out of the log and added up", func(t *testing.T, r *rig) {
 		id := r.sh("echo a; " + report(`"progress":0.4,"current_task":"embedding","tokens_used":5,"tool_calls":1`) + "; echo b; " + report(`"tokens_used":7`))
-		equal(t, "the log", story(r.read(r.follow(wire.LogsParams{AgentID: id}), is(wire.EventEnd))), []string{"1: a", "2: b", "End"})
+		expect.Equal(t, "the log", story(r.read(r.follow(wire.LogsParams{AgentID: id}), is(wire.EventEnd))), []string{"1: a", "2: b", "End"})
 		r.do("restart", id)
 		s := r.wait(id)
-		equal(t, "the status", fmt.Sprint(s.Progress, " ", *s.CurrentTask, " ", s.Metrics.TokensUsed, s.Metrics.ToolCalls), "0.4 embedding 14 2")
+		expect.Equal(t, "the status", fmt.Sprint(s.Progress, " ", *s.CurrentTask, " ", s.Metrics.TokensUsed, s.Metrics.ToolCalls), "0.4 embedding 14 2")
 	})
 	for script, want := range map[string]float64{
 		report(`"progress":7`): 1,
@@ -86,8 +87,8 @@ func TestReports(t *testing.T) {
 	} {
 		r.run(script, func(t *testing.T, r *rig) {
 			id := r.sh(script)
-			equal(t, "the log", r.output(id), nil)
-			equal(t, "the progress", r.wait(id).Progress, want)
+			expect.Equal(t, "the log", r.output(id), nil)
+			expect.Equal(t, "the progress", r.wait(id).Progress, want)
 		})
 	}
 	r.run("malformed ones are lines", func(t *testing.T, r *rig) {
@@ -96,9 +97,9 @@ func TestReports(t *testing.T) {
 			`{"acpd":{"progress":0.5}} more`, ` {"acpd":{"progress":0.5}}`, `said {"acpd":{"progress":0.5}}`,
 		}
 		id := r.ok(r.c.Start(r.ctx, wire.StartParams{Spec: argv("cat"), Input: strings.Join(lines, "\n")})).AgentID
-		equal(t, "the log", r.output(id), lines)
-		equal(t, "the progress", r.wait(id).Progress, 0)
-		equal(t, "one on standard error", r.output(r.sh(report(`"progress":1`)+" >&2")), []string{`{"acpd":{"progress":1}}`})
+		expect.Equal(t, "the log", r.output(id), lines)
+		expect.Equal(t, "the progress", r.wait(id).Progress, 0)
+		expect.Equal(t, "one on standard error", r.output(r.sh(report(`"progress":1`)+" >&2")), []string{`{"acpd":{"progress":1}}`})
 	})
 	r.run("ten a second, and the last arrives", func(t *testing.T, r *rig) {
 		id := r.sh(`for n in $(seq 10 99); do echo "{\"acpd\":{\"progress\":0.$n}}"; sleep 0.005; done; ` + idle)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc/client"
@@ -15,7 +16,7 @@ import (
 func (r *rig) page(p wire.LogsParams) wire.LogPage {
 	r.t.Helper()
 	page, err := r.c.Logs(r.ctx, p)
-	check(r.t, err)
+	expect.OK(r.t, err)
 	return page
 }
 
@@ -46,7 +47,7 @@ func (r *rig) output(id string) []string {
 func (r *rig) subscribe(p wire.SubscribeParams) *client.Stream {
 	r.t.Helper()
 	stream, err := r.c.Subscribe(r.ctx, p)
-	check(r.t, err)
+	expect.OK(r.t, err)
 	r.t.Cleanup(func() { stream.Close() })
 	return stream
 }
@@ -54,7 +55,7 @@ func (r *rig) subscribe(p wire.SubscribeParams) *client.Stream {
 func (r *rig) follow(p wire.LogsParams) *client.Stream {
 	r.t.Helper()
 	stream, err := r.c.Follow(r.ctx, p)
-	check(r.t, err)
+	expect.OK(r.t, err)
 	r.t.Cleanup(func() { stream.Close() })
 	return stream
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -37,8 +38,8 @@ func TestControlCoversEveryDescendant(t *testing.T) {
 		r.run(name, func(t *testing.T, r *rig) {
 			id := r.start(patient(script))
 			r.sleepers(id, 2)
-			equal(t, "after pause", outcome(r.do("pause", id)), "paused requested")
-			equal(t, "frozen", r.frozen(id), true)
+			expect.Equal(t, "after pause", outcome(r.do("pause", id)), "paused requested")
+			expect.Equal(t, "frozen", r.frozen(id), true)
 			r.do("resume", id)
 			for _, p := range r.ProcessesOf(id) {
 				if p.State == 'T' && p.Argv[0] == "sleep" {
@@ -46,7 +47,7 @@ func TestControlCoversEveryDescendant(t *testing.T) {
 				}
 			}
 			r.do("pause", id)
-			equal(t, "after stop", outcome(r.do("stop", id)), "stopped requested SIGTERM")
+			expect.Equal(t, "after stop", outcome(r.do("stop", id)), "stopped requested SIGTERM")
 			r.gone(id)
 		})
 	}
@@ -54,13 +55,13 @@ func TestControlCoversEveryDescendant(t *testing.T) {
 		id := r.start(patient(`(env -i setsid sh -c 'echo $$; exec sleep 300' &); sleep 300`))
 		pid := r.printedPID(id)
 		r.do("stop", id)
-		equal(t, "the outcome of a probe", syscall.Kill(pid, 0), error(syscall.ESRCH))
+		expect.Equal(t, "the outcome of a probe", syscall.Kill(pid, 0), error(syscall.ESRCH))
 	})
 	r.run("a tree that keeps forking", func(t *testing.T, r *rig) {
 		id := r.start(patient(`while :; do (setsid sleep 0.2 &); sleep 0.01; done`))
 		for range 10 {
 			r.do("pause", id)
-			equal(t, "frozen", r.frozen(id), true)
+			expect.Equal(t, "frozen", r.frozen(id), true)
 			r.do("resume", id)
 		}
 		r.do("stop", id)
@@ -75,8 +76,8 @@ func TestStop(t *testing.T) {
 		r.sleepers(id, 1)
 		first := later(func() (wire.Status, error) { return r.stopWithin(id, 10*time.Minute) })
 		r.reaches(id, wire.StateStopping)
-		equal(t, "the second call", outcome(r.ok(r.stopWithin(id, 0))), "stopped requested SIGKILL")
-		equal(t, "the first call", outcome(r.ok(first())), "stopped requested SIGKILL")
+		expect.Equal(t, "the second call", outcome(r.ok(r.stopWithin(id, 0))), "stopped requested SIGKILL")
+		expect.Equal(t, "the first call", outcome(r.ok(first())), "stopped requested SIGKILL")
 		r.gone(id)
 	})
 	r.run("a later call does not lengthen it", func(t *testing.T, r *rig) {
@@ -85,7 +86,7 @@ func TestStop(t *testing.T) {
 		stream := r.subscribe(wire.SubscribeParams{AgentID: id})
 		first := later(func() (wire.Status, error) { return r.stopWithin(id, time.Second) })
 		r.read(stream, told("stopping requested"))
-		equal(t, "the second call", outcome(r.ok(r.stopWithin(id, 10*time.Minute))), "stopped requested SIGKILL")
+		expect.Equal(t, "the second call", outcome(r.ok(r.stopWithin(id, 10*time.Minute))), "stopped requested SIGKILL")
 		r.ok(first())
 	})
 	r.run("stop_timeout", func(t *testing.T, r *rig) {
@@ -94,7 +95,7 @@ func TestStop(t *testing.T) {
 		id := r.start(spec)
 		r.sleepers(id, 1)
 		began := time.Now()
-		equal(t, "the outcome", outcome(r.do("stop", id)), "stopped requested SIGKILL")
+		expect.Equal(t, "the outcome", outcome(r.do("stop", id)), "stopped requested SIGKILL")
 		if waited := time.Since(began); waited < 300*time.Millisecond {
 			t.Errorf("it was killed after %v", waited)
 		}
@@ -103,8 +104,8 @@ func TestStop(t *testing.T) {
 		id := r.start(patient(`trap 'sleep 0.1 && echo clean; exit 3' TERM; sleep 300 & wait`))
 		r.sleepers(id, 1)
 		r.do("pause", id)
-		equal(t, "the outcome", outcome(r.do("stop", id)), "stopped requested 3")
-		equal(t, "the log", messages(r.log(id)), []string{"clean"})
+		expect.Equal(t, "the outcome", outcome(r.do("stop", id)), "stopped requested 3")
+		expect.Equal(t, "the log", messages(r.log(id)), []string{"clean"})
 	})
 }
 
@@ -127,7 +128,7 @@ func TestTheRestEndWithTheMainProcess(t *testing.T) {
 	r.run("killed from outside while paused", func(t *testing.T, r *rig) {
 		id := r.start(patient("sleep 300 & sleep 300"))
 		r.sleepers(id, 2)
-		check(t, syscall.Kill(*r.do("pause", id).PID, syscall.SIGKILL))
+		expect.OK(t, syscall.Kill(*r.do("pause", id).PID, syscall.SIGKILL))
 		r.ends(id, "failed signaled SIGKILL")
 		r.gone(id)
 	})
@@ -154,8 +155,8 @@ func TestRestartPolicies(t *testing.T) {
 			spec := shell("echo run; %s", c.script)
 			spec.Restart, spec.MaxRestarts, spec.Cwd = c.policy, new(2), t.TempDir()
 			id := r.start(spec)
-			equal(t, "restarts", r.ends(id, c.want).Restarts, c.restarts)
-			equal(t, "the runs", messages(r.log(id)), slices.Repeat([]string{"run"}, c.restarts+1))
+			expect.Equal(t, "restarts", r.ends(id, c.want).Restarts, c.restarts)
+			expect.Equal(t, "the runs", messages(r.log(id)), slices.Repeat([]string{"run"}, c.restarts+1))
 		})
 	}
 	r.run("pauses grow", func(t *testing.T, r *rig) {
@@ -164,16 +165,16 @@ func TestRestartPolicies(t *testing.T) {
 		id := r.start(spec)
 		events := r.history(id, wire.EventStateChange)
 		again := []string{"backoff exited 1", "starting", "running"}
-		equal(t, "the events", story(events), slices.Concat([]string{"starting requested", "running"}, again, again, again, []string{"failed max_restarts 1"}))
+		expect.Equal(t, "the events", story(events), slices.Concat([]string{"starting requested", "running"}, again, again, again, []string{"failed max_restarts 1"}))
 		for i, lastWords := range r.log(id)[:3] {
 			ended, err := time.ParseDuration(lastWords.Message + "s")
-			check(t, err)
+			expect.OK(t, err)
 			if pause, least := events[3*i+3].Time.Sub(time.Unix(0, int64(ended))), 250*time.Millisecond<<i; pause < least {
 				t.Errorf("pause %d took %v, want at least %v", i+1, pause, least)
 			}
 		}
 		r.do("restart", id)
-		equal(t, "restarts, after a caller has begun the count again", r.ends(id, "failed max_restarts 1").Restarts, 7)
+		expect.Equal(t, "restarts, after a caller has begun the count again", r.ends(id, "failed max_restarts 1").Restarts, 7)
 	})
 }
 

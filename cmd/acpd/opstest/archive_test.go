@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events/backup"
@@ -28,18 +29,18 @@ func pack(t *testing.T, format int, entries ...entry) []byte {
 	t.Helper()
 	var archive bytes.Buffer
 	w, err := backup.NewWriter(&archive, wire.Backup{Format: format})
-	check(t, err)
+	expect.OK(t, err)
 	for _, e := range entries {
-		check(t, w.Add(e.name, int64(len(e.content)), bytes.NewReader(e.content)))
+		expect.OK(t, w.Add(e.name, int64(len(e.content)), bytes.NewReader(e.content)))
 	}
-	check(t, w.Finish())
+	expect.OK(t, w.Finish())
 	return archive.Bytes()
 }
 
 func save(t *testing.T, archive []byte) (file string) {
 	t.Helper()
 	file = filepath.Join(t.TempDir(), "backup.tar.gz")
-	check(t, os.WriteFile(file, archive, 0o600))
+	expect.OK(t, os.WriteFile(file, archive, 0o600))
 	return file
 }
 
@@ -50,7 +51,7 @@ func TestRestoreIsAllOrNothing(t *testing.T) {
 	acpd(t, original, "wait", "done")
 	file := backUp(t, original)
 	whole, err := os.ReadFile(file)
-	check(t, err)
+	expect.OK(t, err)
 	flipped := slices.Clone(whole)
 	flipped[len(flipped)/2] ^= 1
 	database := entry{backup.Database, []byte("not a database")}
@@ -82,16 +83,16 @@ func TestRestoreIsAllOrNothing(t *testing.T) {
 	// A restore that is killed part-way keeps daemons out, and can be run again.
 	cmd := d.Command("restore", "-")
 	in, err := cmd.StdinPipe()
-	check(t, err)
-	check(t, cmd.Start())
+	expect.OK(t, err)
+	expect.OK(t, cmd.Start())
 	defer in.Close()
 	_, err = in.Write(whole[:len(whole)-1])
-	check(t, err)
+	expect.OK(t, err)
 	harness.Eventually(t, "the restore has reached the logs", func() bool {
 		_, err := os.Stat(filepath.Join(d.DataDir, "agents"))
 		return err == nil
 	})
-	check(t, cmd.Process.Kill())
+	expect.OK(t, cmd.Process.Kill())
 	_ = cmd.Wait() // it was killed
 	refused(t, d, "was interrupted", "serve")
 	acpd(t, d, "restore", file)
@@ -104,7 +105,7 @@ func TestBackupNeedsAdminAndIsAudited(t *testing.T) {
 	d := harness.Start(t, "")
 	c := d.Client("")
 	operator, err := c.CreateToken(t.Context(), wire.TokenCreateParams{Name: "op", Role: wire.RoleOperator})
-	check(t, err)
+	expect.OK(t, err)
 	file := save(t, []byte("the last backup"))
 	refused(t, d, "permission admin", "backup", file, "--token", operator.Token)
 	kept, _ := os.ReadFile(file)
@@ -115,7 +116,7 @@ func TestBackupNeedsAdminAndIsAudited(t *testing.T) {
 	acpd(t, d, "backup", file)
 
 	trail, err := c.ListAudit(t.Context(), wire.AuditListParams{})
-	check(t, err)
+	expect.OK(t, err)
 	var got []string
 	for _, r := range trail.Records[:2] {
 		got = append(got, strings.Join([]string{r.Source, r.Caller, r.Method, r.Outcome}, " "))
@@ -136,10 +137,10 @@ func TestAStalledBackupHoldsNothingUp(t *testing.T) {
 	first := inspect(t, d.Client(""), "first").AgentID
 	begin := func() *http.Response {
 		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, d.HTTP("/backup"), nil)
-		check(t, err)
+		expect.OK(t, err)
 		req.Header.Set("Authorization", "Bearer "+d.Token)
 		resp, err := http.DefaultClient.Do(req)
-		check(t, err)
+		expect.OK(t, err)
 		return resp
 	}
 	resumed, abandoned := begin(), begin()

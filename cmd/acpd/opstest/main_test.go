@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
@@ -16,13 +17,6 @@ import (
 func TestMain(m *testing.M) {
 	fakeagent.RunIfAsked()
 	os.Exit(harness.Main(m))
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // acpd runs a command that must succeed, and returns what it printed.
@@ -46,7 +40,7 @@ func refused(t *testing.T, d *harness.Daemon, why string, args ...string) {
 func inspect(t *testing.T, c *client.Client, name string) wire.Status {
 	t.Helper()
 	status, err := c.Inspect(t.Context(), name)
-	check(t, err)
+	expect.OK(t, err)
 	return status
 }
 

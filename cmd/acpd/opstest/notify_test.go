@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 )
 
@@ -18,11 +19,11 @@ func TestTheServiceManagerIsTold(t *testing.T) {
 	t.Parallel()
 	for _, address := range []string{filepath.Join(t.TempDir(), "notify"), "@acpd-test-" + rand.Text()} {
 		manager, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: address})
-		check(t, err)
+		expect.OK(t, err)
 		defer manager.Close()
 		expect := func(want string) {
 			t.Helper()
-			check(t, manager.SetReadDeadline(time.Now().Add(harness.Patience)))
+			expect.OK(t, manager.SetReadDeadline(time.Now().Add(harness.Patience)))
 			message := make([]byte, 256)
 			if n, err := manager.Read(message); err != nil || string(message[:n]) != want {
 				t.Fatalf("the manager got %q (%v), want %q", message[:max(n, 0)], err, want)

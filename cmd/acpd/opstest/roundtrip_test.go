@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
@@ -51,11 +52,11 @@ func TestBackupRestoreAndCompact(t *testing.T) {
 	await(t, c, "done", wire.StateFailed)
 	awaitLog(t, original, "busy", "at work")
 	run, err := c.Prompt(t.Context(), decode[wire.PromptParams](t, `{"profile": "fake", "message": "say so far\nask t1 edit"}`))
-	check(t, err)
+	expect.OK(t, err)
 	run, err = c.WaitRun(t.Context(), wire.RunWaitParams{RunID: run.RunID})
-	check(t, err)
+	expect.OK(t, err)
 	viewer, err := c.CreateToken(t.Context(), wire.TokenCreateParams{Name: "watcher", Role: wire.RoleViewer})
-	check(t, err)
+	expect.OK(t, err)
 	alive := pids(original)
 	untouched := func(when string) {
 		t.Helper()
@@ -94,14 +95,14 @@ func TestBackupRestoreAndCompact(t *testing.T) {
 
 	// Leave the database with room to give back.
 	_, err = c.Start(t.Context(), wire.StartParams{Name: "big", Input: strings.Repeat("x", 1<<20), Spec: decode[wire.Spec](t, `{"command": "true"}`)})
-	check(t, err)
+	expect.OK(t, err)
 	acpd(t, original, "wait", "big")
 	acpd(t, original, "rm", "big")
 	trail := acpd(t, original, "audit", "--json")
 	refused(t, original, "already using", "compact")
 	original.Kill()
 	database := filepath.Join(original.DataDir, "acpd.db")
-	check(t, os.WriteFile(database+".tmp", []byte("left by a compaction that was killed"), 0o600))
+	expect.OK(t, os.WriteFile(database+".tmp", []byte("left by a compaction that was killed"), 0o600))
 	sizes := decode[map[string]int64](t, acpd(t, original, "compact", "--json"))
 	if info, err := os.Stat(database); err != nil || info.Size() != sizes["bytes_after"] || info.Size() > sizes["bytes_before"]/4 {
 		t.Errorf("compact reports %v, and left %v (%v)", sizes, info, err)
@@ -124,7 +125,7 @@ func TestBackupRestoreAndCompact(t *testing.T) {
 
 func decode[T any](t *testing.T, text string) (v T) {
 	t.Helper()
-	check(t, json.Unmarshal([]byte(text), &v))
+	expect.OK(t, json.Unmarshal([]byte(text), &v))
 	return v
 }
 
@@ -151,7 +152,7 @@ func TestNamesakesDoNotClearUpEachOther(t *testing.T) {
 		c := d.Client("")
 		main, all := *inspect(t, c, "twin").PID, d.ProcessesOf(id)
 		shim := all[slices.IndexFunc(all, func(p harness.Process) bool { return p.PID == main })].Parent
-		check(t, syscall.Kill(shim, syscall.SIGKILL))
+		expect.OK(t, syscall.Kill(shim, syscall.SIGKILL))
 		await(t, c, "twin", wire.StateFailed)
 		left := d.ProcessesOf(id)
 		if len(left) != 4-2*i || slices.ContainsFunc(left, func(p harness.Process) bool { return p.PID == main }) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events/backup"
@@ -25,21 +26,21 @@ func TestNoRestoredAgentStartsByItself(t *testing.T) {
 	original.Kill()
 	path := filepath.Join(original.DataDir, "acpd.db")
 	db, err := store.Open(path)
-	check(t, err)
-	check(t, db.Update(func(tx store.Tx) error {
+	expect.OK(t, err)
+	expect.OK(t, db.Update(func(tx store.Tx) error {
 		records := map[string]map[string]any{}
 		err := store.Each(tx, store.Agents, func(id string, r *map[string]any) { records[id] = *r })
 		for id, r := range records {
 			if r["state"], r["deadline"] = r["name"], time.Now(); r["name"] == "stopping" {
 				r["reason"], r["restart"] = wire.ReasonRequested, r["spec"] // a restart is under way
 			}
-			check(t, tx.Put(store.Agents, []byte(id), r))
+			expect.OK(t, tx.Put(store.Agents, []byte(id), r))
 		}
 		return err
 	}))
-	check(t, db.Close())
+	expect.OK(t, db.Close())
 	database, err := os.ReadFile(path)
-	check(t, err)
+	expect.OK(t, err)
 
 	c := restore(t, save(t, pack(t, backup.Format, entry{backup.Database, database})), "").Client("")
 	for name, state := range want {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -31,7 +32,7 @@ func paths(run wire.Run, onBehalfOf string, steps ...string) map[string]wire.Pro
 func (r *rig) refusesAll(prompts map[string]wire.PromptParams, want wire.Code) {
 	r.t.Helper()
 	for path, p := range prompts {
-		equal(r.t, "a prompt by "+path, wire.CodeOf(errorOf(r.c.Prompt(r.ctx, p))), want)
+		expect.Equal(r.t, "a prompt by "+path, wire.CodeOf(errorOf(r.c.Prompt(r.ctx, p))), want)
 	}
 }
 
@@ -49,20 +50,20 @@ func TestAnotherPrincipalsRunIsInvisible(t *testing.T) {
 			refused(t, bob.c.Call(r.ctx, method, wire.RunRef{RunID: run.RunID}, new(any)), wire.CodeNotFound)
 		}
 		refused(t, bob.decide(approval, true), wire.CodeNotFound)
-		equal(t, "the runs", slices.Concat(bob.runIDs(wire.RunListParams{}), bob.runIDs(wire.RunListParams{SessionID: run.SessionID})), nil)
-		equal(t, "the sessions", bob.sessionIDs(""), nil)
-		equal(t, "the approvals", len(bob.pending(""))+len(bob.pending(run.RunID)), 0)
+		expect.Equal(t, "the runs", slices.Concat(bob.runIDs(wire.RunListParams{}), bob.runIDs(wire.RunListParams{SessionID: run.SessionID})), nil)
+		expect.Equal(t, "the sessions", bob.sessionIDs(""), nil)
+		expect.Equal(t, "the approvals", len(bob.pending(""))+len(bob.pending(run.RunID)), 0)
 
 		own := bob.prompt("hi")
 		for _, stream := range []wire.SubscribeParams{{AfterSeq: new(uint64)}, {AfterSeq: new(uint64), AfterLines: map[string]uint64{run.AgentID: 0}}} {
 			for _, e := range bob.readThrough(bob.subscribe(stream), own) {
-				equal(t, "the agent of a replayed event", e.AgentID, own.AgentID)
+				expect.Equal(t, "the agent of a replayed event", e.AgentID, own.AgentID)
 			}
 		}
 		for _, e := range bob.readThrough(live, own) {
-			equal(t, "the agent of an event", e.AgentID, own.AgentID)
+			expect.Equal(t, "the agent of an event", e.AgentID, own.AgentID)
 		}
-		equal(t, "the run after all that", alice.get(run).State, wire.RunAwaitingApproval)
+		expect.Equal(t, "the run after all that", alice.get(run).State, wire.RunAwaitingApproval)
 	}
 }
 
@@ -85,8 +86,8 @@ func TestOnlyItsPrincipalPromptsASessionOrProcess(t *testing.T) {
 
 	own := bob.completes(bob.prompt("mine"), "mine")
 	refused(t, errorOf(bob.c.Prompt(r.ctx, wire.PromptParams{AgentID: own.AgentID, SessionID: run.SessionID, Message: script("intruder")})), wire.CodeNotFound)
-	equal(t, "the owner of bob's process", r.do("inspect", own).Owner, "bob")
-	equal(t, "the prompts", r.fake.Prompts(), []string{"hi", "mine"})
+	expect.Equal(t, "the owner of bob's process", r.do("inspect", own).Owner, "bob")
+	expect.Equal(t, "the prompts", r.fake.Prompts(), []string{"hi", "mine"})
 }
 
 func TestActingForSomeoneShowsOnlyThoseRuns(t *testing.T) {
@@ -95,10 +96,10 @@ func TestActingForSomeoneShowsOnlyThoseRuns(t *testing.T) {
 	gateway := r.with(wire.TokenCreateParams{Name: "gateway", Role: wire.RoleService, Permissions: acting})
 	private := alice.completes(alice.prompt("private"), "private")
 	run := gateway.send(wire.PromptParams{SessionID: private.SessionID, OnBehalfOf: "alice", Message: script("history")})
-	equal(t, "the agent", gateway.completes(run, "1").AgentID, private.AgentID)
-	equal(t, "the gateway's runs", gateway.runIDs(wire.RunListParams{}), ids(run))
-	equal(t, "alice's runs", alice.runIDs(wire.RunListParams{}), ids(private, run))
-	equal(t, "the gateway's events", story(gateway.readThrough(gateway.subscribe(wire.SubscribeParams{AfterSeq: new(uint64)}), run)),
+	expect.Equal(t, "the agent", gateway.completes(run, "1").AgentID, private.AgentID)
+	expect.Equal(t, "the gateway's runs", gateway.runIDs(wire.RunListParams{}), ids(run))
+	expect.Equal(t, "alice's runs", alice.runIDs(wire.RunListParams{}), ids(private, run))
+	expect.Equal(t, "the gateway's events", story(gateway.readThrough(gateway.subscribe(wire.SubscribeParams{AfterSeq: new(uint64)}), run)),
 		[]string{"queued", "running", "'1'", "completed"})
 }
 
@@ -127,7 +128,7 @@ func TestToolsAreThoseThatEveryoneAllows(t *testing.T) {
 	run := toolless.says(toolless.prompt("say a", "wait go", "ask x execute"), "a")
 	r.Crash()
 	r.fake.Open("go")
-	contains(t, value(r.completes(run, "a[x no]").Approvals[0].Reason), "token")
+	expect.Contains(t, value(r.completes(run, "a[x no]").Approvals[0].Reason), "token")
 }
 
 func TestProfilesAndRequiresHoldOnEveryPath(t *testing.T) {
@@ -149,9 +150,9 @@ func TestProfilesAndRequiresHoldOnEveryPath(t *testing.T) {
 	}
 	r.with(wire.TokenCreateParams{Name: "alice", Role: wire.RoleService, Permissions: []wire.Permission{wire.PermExec}, Replace: true})
 	r.refusesAll(paths(first, "alice", "for one who may not prompt"), wire.CodeForbidden)
-	check(t, r.c.RevokeToken(r.ctx, "alice"))
+	expect.OK(t, r.c.RevokeToken(r.ctx, "alice"))
 	r.refusesAll(paths(first, "alice", "for one who is revoked"), wire.CodeNotFound)
-	equal(t, "the prompts", r.fake.Prompts(), []string{"hi"})
+	expect.Equal(t, "the prompts", r.fake.Prompts(), []string{"hi"})
 }
 
 func TestOnlyApproversDecide(t *testing.T) {
@@ -172,7 +173,7 @@ func TestMCPServersReachOnlyTheAgent(t *testing.T) {
 	r := serve(t, `mcp_servers: [{name: files, command: /bin/hush-1, args: [hush-2], env: {KEY: hush-3}},
       {name: web, url: "http://127.0.0.1:1/hush-4", headers: {Authorization: hush-5}}]`)
 	run := r.completes(r.prompt("hi"), "hi")
-	contains(t, string(r.fake.Received("session/new")[0].Params),
+	expect.Contains(t, string(r.fake.Received("session/new")[0].Params),
 		`{"name":"files","command":"/bin/hush-1","args":["hush-2"],"env":[{"name":"KEY","value":"hush-3"}]}`,
 		`{"type":"http","name":"web","url":"http://127.0.0.1:1/hush-4","headers":[{"name":"Authorization","value":"hush-5"}]}`)
 
@@ -182,13 +183,13 @@ func TestMCPServersReachOnlyTheAgent(t *testing.T) {
 		"list": nil, "profile.list": nil, "run.list": nil, "session.list": nil, "audit.list": nil,
 	} {
 		var reply json.RawMessage
-		check(t, r.c.Call(r.ctx, method, params, &reply))
+		expect.OK(t, r.c.Call(r.ctx, method, params, &reply))
 		shown[method] = reply
 	}
 	shown["the daemon's log"], shown["ps"] = r.Output(), fmt.Sprint(r.Processes())
 	for where, what := range shown {
 		text, err := json.Marshal(what)
-		check(t, err)
-		equal(t, where+" gives a value away", strings.Contains(string(text), "hush"), false)
+		expect.OK(t, err)
+		expect.Equal(t, where+" gives a value away", strings.Contains(string(text), "hush"), false)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -17,17 +18,17 @@ func TestAnApprovalHoldsItsTurn(t *testing.T) {
 	r := serve(t)
 	run := r.prompt("ask t1 edit")
 	a := r.asks(run)
-	equal(t, "what the announcement told", []string{a.RunID, a.ToolID, a.ToolName, string(a.Kind), string(a.Input)}, []string{run.RunID, "t1", "Use t1", "edit", `{"arg":"t1"}`})
-	equal(t, "the pending approvals", r.pending(run.RunID), []wire.Approval{a})
+	expect.Equal(t, "what the announcement told", []string{a.RunID, a.ToolID, a.ToolName, string(a.Kind), string(a.Input)}, []string{run.RunID, "t1", "Use t1", "edit", `{"arg":"t1"}`})
+	expect.Equal(t, "the pending approvals", r.pending(run.RunID), []wire.Approval{a})
 
 	decided, err := r.as("lead", wire.RoleOperator).c.Decide(r.ctx, wire.DecideParams{ApprovalID: a.ApprovalID, Approved: new(true), Reason: "fine"})
-	check(t, err)
-	equal(t, "the decision", []string{string(decided.State), value(decided.DecidedBy), value(decided.Reason)}, []string{"approved", "lead", "fine"})
+	expect.OK(t, err)
+	expect.Equal(t, "the decision", []string{string(decided.State), value(decided.DecidedBy), value(decided.Reason)}, []string{"approved", "lead", "fine"})
 	r.approve(a)
 	refused(t, r.decide(a, false), wire.CodeConflict, "approved")
-	equal(t, "the run's approvals", r.completes(run, "[t1 once]").Approvals, []wire.Approval{decided})
-	equal(t, "the pending approvals", len(r.pending("")), 0)
-	equal(t, "the events", story(r.readThrough(r.watch(run), run)), []string{
+	expect.Equal(t, "the run's approvals", r.completes(run, "[t1 once]").Approvals, []wire.Approval{decided})
+	expect.Equal(t, "the pending approvals", len(r.pending("")), 0)
+	expect.Equal(t, "the events", story(r.readThrough(r.watch(run), run)), []string{
 		"queued", "running", "tool_call", "ApprovalRequested pending", "awaiting_approval",
 		"ApprovalDecided approved", "running", "tool_call_update", "'[t1 once]'", "completed",
 	})
@@ -49,27 +50,27 @@ func TestOfSimultaneousDecisionsOneStands(t *testing.T) {
 	approved := r.reaches(run, wire.RunCompleted).Approvals[0].State == wire.ApprovalApproved
 	for i, err := range failures {
 		if (i%2 == 0) == approved {
-			check(t, err)
+			expect.OK(t, err)
 		} else {
 			refused(t, err, wire.CodeConflict)
 		}
 	}
-	equal(t, "the answers", r.fake.Answers(), []string{map[bool]string{true: "once", false: "no"}[approved]})
+	expect.Equal(t, "the answers", r.fake.Answers(), []string{map[bool]string{true: "once", false: "no"}[approved]})
 }
 
 func TestADenialEndsTheRun(t *testing.T) {
 	r := serve(t)
 	run := r.prompt("ask t1 edit t2 execute", "wait never")
 	run = r.until(run, "both are asked about", func(run wire.Run) bool { return len(run.Approvals) == 2 })
-	equal(t, "the pending approvals, oldest first", r.pending(""), run.Approvals)
-	check(t, errorOf(r.c.Decide(r.ctx, wire.DecideParams{ApprovalID: run.Approvals[0].ApprovalID, Approved: new(false), Reason: "not today"})))
+	expect.Equal(t, "the pending approvals, oldest first", r.pending(""), run.Approvals)
+	expect.OK(t, errorOf(r.c.Decide(r.ctx, wire.DecideParams{ApprovalID: run.Approvals[0].ApprovalID, Approved: new(false), Reason: "not today"})))
 
 	run = r.reaches(run, wire.RunDenied)
-	equal(t, "the last message", run.Messages[len(run.Messages)-1].Content, `The turn ended without running "Use t1", because owner denied it: not today.`)
-	equal(t, "the approvals", verdicts(run), []wire.ApprovalState{wire.ApprovalDenied, wire.ApprovalCancelled})
-	equal(t, "the tools", tools(run), []string{"t1 denied", "t2 cancelled"})
-	equal(t, "the answers", r.fake.Answers(), []string{"no", "cancelled"})
-	check(t, r.decide(run.Approvals[0], false))
+	expect.Equal(t, "the last message", run.Messages[len(run.Messages)-1].Content, `The turn ended without running "Use t1", because owner denied it: not today.`)
+	expect.Equal(t, "the approvals", verdicts(run), []wire.ApprovalState{wire.ApprovalDenied, wire.ApprovalCancelled})
+	expect.Equal(t, "the tools", tools(run), []string{"t1 denied", "t2 cancelled"})
+	expect.Equal(t, "the answers", r.fake.Answers(), []string{"no", "cancelled"})
+	expect.OK(t, r.decide(run.Approvals[0], false))
 	refused(t, r.decide(run.Approvals[1], false), wire.CodeConflict, "cancelled")
 	r.completes(r.next(run, "history"), "1")
 }
@@ -79,18 +80,18 @@ func TestWithContinueADenialLetsTheAgentGoOn(t *testing.T) {
 	// Some agents call a turn cancelled after any refusal.
 	run := r.prompt("ask t1 edit t2 edit", "end cancelled")
 	asked := r.until(run, "both are asked about", func(run wire.Run) bool { return len(run.Approvals) == 2 }).Approvals
-	check(t, errorOf(r.c.Decide(r.ctx, wire.DecideParams{ApprovalID: asked[1].ApprovalID, Approved: new(false), Continue: true})))
-	equal(t, "the state with one left", r.get(run).State, wire.RunAwaitingApproval)
+	expect.OK(t, errorOf(r.c.Decide(r.ctx, wire.DecideParams{ApprovalID: asked[1].ApprovalID, Approved: new(false), Continue: true})))
+	expect.Equal(t, "the state with one left", r.get(run).State, wire.RunAwaitingApproval)
 	r.approve(asked[0])
-	equal(t, "the tools", tools(r.completes(run, "[t1 once][t2 no]")), []string{"t1 completed", "t2 denied"})
+	expect.Equal(t, "the tools", tools(r.completes(run, "[t1 once][t2 no]")), []string{"t1 completed", "t2 denied"})
 }
 
 func TestAnApprovalExpires(t *testing.T) {
 	r := serve(t, "approval_timeout: 300ms")
 	run := r.until(r.prompt("ask t1 edit", "wait never"), "the run ends", func(run wire.Run) bool { return run.State.Final() })
-	contains(t, r.reaches(run, wire.RunDenied).Content, "nobody approved it in time")
-	equal(t, "the approvals", verdicts(run), []wire.ApprovalState{wire.ApprovalExpired})
-	equal(t, "the answers", r.fake.Answers(), []string{"no"})
+	expect.Contains(t, r.reaches(run, wire.RunDenied).Content, "nobody approved it in time")
+	expect.Equal(t, "the approvals", verdicts(run), []wire.ApprovalState{wire.ApprovalExpired})
+	expect.Equal(t, "the answers", r.fake.Answers(), []string{"no"})
 	refused(t, r.decide(run.Approvals[0], true), wire.CodeConflict, "expired")
 }
 
@@ -100,10 +101,10 @@ func TestACancelClosesEveryApproval(t *testing.T) {
 	r := serveAgent(t, fake)
 	run := r.until(r.prompt("tool t0 read", "done t0", "ask t1 edit t2 edit"), "both are asked about", func(run wire.Run) bool { return len(run.Approvals) == 2 })
 	run = r.cancel(run)
-	equal(t, "the ending, whatever the agent says", []string{string(run.State), value(run.StopReason)}, []string{"cancelled", "cancelled"})
-	equal(t, "the tools, whatever the agent says", tools(run), []string{"t0 completed", "t1 cancelled", "t2 cancelled"})
-	equal(t, "the answers", fake.Answers(), []string{"cancelled", "cancelled"})
-	equal(t, "the pending approvals", len(r.pending("")), 0)
+	expect.Equal(t, "the ending, whatever the agent says", []string{string(run.State), value(run.StopReason)}, []string{"cancelled", "cancelled"})
+	expect.Equal(t, "the tools, whatever the agent says", tools(run), []string{"t0 completed", "t1 cancelled", "t2 cancelled"})
+	expect.Equal(t, "the answers", fake.Answers(), []string{"cancelled", "cancelled"})
+	expect.Equal(t, "the pending approvals", len(r.pending("")), 0)
 	refused(t, r.decide(run.Approvals[0], true), wire.CodeConflict, "cancelled")
 	r.completes(r.next(run, "history"), "1")
 }
@@ -111,10 +112,10 @@ func TestACancelClosesEveryApproval(t *testing.T) {
 func TestAProfilesRulesAnswerWithoutAsking(t *testing.T) {
 	r := serve(t, "tools: {read: allow, delete: deny}")
 	run := r.completes(r.prompt("ask t1 read", "ask t2 delete"), "[t1 once][t2 no]")
-	equal(t, "the tools", tools(run), []string{"t1 completed", "t2 denied"})
-	contains(t, value(run.Approvals[0].Reason), "profile denies")
-	equal(t, "the trail", r.trail(run), []string{"prompt owner ok", "session/request_permission owner forbidden"})
-	equal(t, "anyone was asked", slices.Contains(story(r.readThrough(r.watch(run), run)), "awaiting_approval"), false)
+	expect.Equal(t, "the tools", tools(run), []string{"t1 completed", "t2 denied"})
+	expect.Contains(t, value(run.Approvals[0].Reason), "profile denies")
+	expect.Equal(t, "the trail", r.trail(run), []string{"prompt owner ok", "session/request_permission owner forbidden"})
+	expect.Equal(t, "anyone was asked", slices.Contains(story(r.readThrough(r.watch(run), run)), "awaiting_approval"), false)
 }
 
 func TestRequestsOfEveryShape(t *testing.T) {
@@ -130,15 +131,15 @@ func TestRequestsOfEveryShape(t *testing.T) {
 	} {
 		run := r.reaches(r.prompt("tool known read", "permit {"+request+"}"), wire.RunCompleted)
 		last := run.ToolCalls[len(run.ToolCalls)-1]
-		equal(t, request, fmt.Sprint(run.Content, " ", last.ToolID, " ", last.Kind), want)
+		expect.Equal(t, request, fmt.Sprint(run.Content, " ", last.ToolID, " ", last.Kind), want)
 	}
 
 	// What was allowed is on record, even if only the request told of it.
 	run := r.completes(r.prompt("tool t1 delete", `permit {"toolCall": {"toolCallId": "t1", "kind": "read", "title": "Look"}, `+allowOrReject+"}"), "[y]")
-	equal(t, "the call", []string{run.ToolCalls[0].ToolName, string(run.ToolCalls[0].Kind)}, []string{"Look", "read"})
+	expect.Equal(t, "the call", []string{run.ToolCalls[0].ToolName, string(run.ToolCalls[0].Kind)}, []string{"Look", "read"})
 
 	a := r.asks(r.prompt(`permit {"toolCall": {"toolCallId": "t", "kind": "edit"}, ` + allowOrReject + "}"))
-	equal(t, "a request with no title or input", []string{a.ToolName, string(a.Input)}, []string{"edit", "null"})
+	expect.Equal(t, "a request with no title or input", []string{a.ToolName, string(a.Input)}, []string{"edit", "null"})
 }
 
 func TestRequestIDsComeBackAsTheyWere(t *testing.T) {
@@ -153,7 +154,7 @@ func TestRequestIDsComeBackAsTheyWere(t *testing.T) {
 			run = r.next(r.completes(run, "[t1 once][-32601]"), "ask t1 edit")
 			r.approve(r.asks(run))
 			r.completes(run, "[t1 once]")
-			equal(t, "the ids", each(fake.Received(""), func(f fakeagent.Frame) json.RawMessage { return f.ID }), slices.Repeat([]json.RawMessage{[]byte(id)}, 3))
+			expect.Equal(t, "the ids", each(fake.Received(""), func(f fakeagent.Frame) json.RawMessage { return f.ID }), slices.Repeat([]json.RawMessage{[]byte(id)}, 3))
 		})
 	}
 }
@@ -169,7 +170,7 @@ func TestARequestThatNobodyCouldApproveIsCancelled(t *testing.T) {
 		before := len(r.fake.Answers())
 		run := r.says(r.prompt(steps...), "asked")
 		r.until(run, "the request is answered", func(wire.Run) bool { return len(r.fake.Answers()) > before })
-		equal(t, name, r.fake.Answers()[before:], []string{"cancelled"})
-		equal(t, name+": pending", len(r.pending("")), 0)
+		expect.Equal(t, name, r.fake.Answers()[before:], []string{"cancelled"})
+		expect.Equal(t, name+": pending", len(r.pending("")), 0)
 	}
 }

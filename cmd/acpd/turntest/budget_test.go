@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -13,7 +14,7 @@ func (r *rig) raise(run wire.Run, limits wire.Limits) error {
 
 func (r *rig) isOverBudget(what string) {
 	r.t.Helper()
-	equal(r.t, what, wire.CodeOf(errorOf(r.c.Prompt(r.ctx, wire.PromptParams{Profile: "fake", Message: script("more")}))), wire.CodeLimitExceeded)
+	expect.Equal(r.t, what, wire.CodeOf(errorOf(r.c.Prompt(r.ctx, wire.PromptParams{Profile: "fake", Message: script("more")}))), wire.CodeLimitExceeded)
 }
 
 func TestABudgetPausesATurnUntilItIsRaised(t *testing.T) {
@@ -25,13 +26,13 @@ func TestABudgetPausesATurnUntilItIsRaised(t *testing.T) {
 			run := r.prompt("spend 60", "ask t1 read", "spend 60", "ask t2 read", "usage 150")
 			r.agentIs(run, "paused "+reason)
 			r.Crash()
-			equal(t, "the run", r.get(run).State, wire.RunRunning)
-			equal(t, "the tools allowed", r.fake.Answers(), []string{"once"})
+			expect.Equal(t, "the run", r.get(run).State, wire.RunRunning)
+			expect.Equal(t, "the tools allowed", r.fake.Answers(), []string{"once"})
 			r.isOverBudget("a prompt meanwhile")
 			refused(t, r.raise(run, wire.Limits{}), wire.CodeLimitExceeded, reason)
 
-			check(t, r.raise(run, higher))
-			equal(t, "the tokens, each counted once", r.completes(run, "[t1 once][t2 once]").TokensUsed, 150)
+			expect.OK(t, r.raise(run, higher))
+			expect.Equal(t, "the tokens, each counted once", r.completes(run, "[t1 once][t2 once]").TokensUsed, 150)
 			r.spent(run, 150, 2)
 		})
 	}
@@ -71,6 +72,6 @@ func TestARenewedBudgetWakesItsAgentForTheNextPrompt(t *testing.T) {
 
 func TestABudgetThatCannotCountSaysSo(t *testing.T) {
 	r := serve(t, "limits: {max_tokens: 100}")
-	contains(t, strings.Join(r.completes(r.prompt("hi"), "hi").Notices, "\n"), "no token usage")
-	equal(t, "the notices of a turn with usage", r.completes(r.prompt("usage 1"), "").Notices, nil)
+	expect.Contains(t, strings.Join(r.completes(r.prompt("hi"), "hi").Notices, "\n"), "no token usage")
+	expect.Equal(t, "the notices of a turn with usage", r.completes(r.prompt("usage 1"), "").Notices, nil)
 }

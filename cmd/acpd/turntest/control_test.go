@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
@@ -30,14 +31,14 @@ func TestAPauseHoldsATurnAndItsTools(t *testing.T) {
 	run := r.prompt("tool t1 execute", "spawn exec sleep 300", "wait go", "done t1", "say b")
 	r.hasSleeps(run, "300S")
 	r.do("pause", run)
-	equal(t, "the tool", r.sleeps(run), []string{"300T"})
+	expect.Equal(t, "the tool", r.sleeps(run), []string{"300T"})
 	r.fake.Open("go")
 	queued := r.prompt("later")
 
 	// Another process's silence times out meanwhile, and this one's began earlier.
 	other := r.as("svc", wire.RoleService)
 	other.fails(other.prompt("wait never"), wire.RunFailed, "silent")
-	equal(t, "the states", []wire.RunState{r.get(run).State, r.get(queued).State}, []wire.RunState{wire.RunRunning, wire.RunQueued})
+	expect.Equal(t, "the states", []wire.RunState{r.get(run).State, r.get(queued).State}, []wire.RunState{wire.RunRunning, wire.RunQueued})
 	r.do("resume", run)
 	r.completes(run, "b")
 	r.completes(queued, "later")
@@ -51,13 +52,13 @@ func TestAStopEndsATurnAndItsTools(t *testing.T) {
 	// The agent is behind a wrapper, as most real ones are.
 	wrapped := append([]string{"sh", "-c", `trap : TERM; "$@"; exit`, "wrapper"}, fake.Command()...)
 	agent, err := r.c.Start(r.ctx, wire.StartParams{Spec: wire.Spec{Command: wire.Command{Argv: wrapped}, Protocol: wire.ProtocolACP}})
-	check(t, err)
+	expect.OK(t, err)
 	run := r.send(wire.PromptParams{AgentID: agent.AgentID, Message: script("tool t1 execute", "spawn exec sleep 300", "wait never")})
 	r.hasSleeps(run, "300S")
 	r.do("stop", run)
-	equal(t, "the state when stop returns, whatever the agent says", r.get(run).State, wire.RunInterrupted)
-	equal(t, "the tools", tools(r.fails(run, wire.RunInterrupted, "stopped")), []string{"t1 cancelled"})
-	equal(t, "the processes left", len(r.ProcessesOf(run.AgentID)), 0)
+	expect.Equal(t, "the state when stop returns, whatever the agent says", r.get(run).State, wire.RunInterrupted)
+	expect.Equal(t, "the tools", tools(r.fails(run, wire.RunInterrupted, "stopped")), []string{"t1 cancelled"})
+	expect.Equal(t, "the processes left", len(r.ProcessesOf(run.AgentID)), 0)
 }
 
 func TestACancelEndsOnlyItsOwnTurnsTools(t *testing.T) {
@@ -66,9 +67,9 @@ func TestACancelEndsOnlyItsOwnTurnsTools(t *testing.T) {
 	r.hasSleeps(server, "100S")
 	run := r.next(server, "tool t1 execute", "spawn trap '' TERM; sleep 200 & (setsid sleep 300 &); wait", "wait never")
 	r.hasSleeps(run, "100S", "200S", "300S")
-	equal(t, "the tools", tools(r.cancel(run)), []string{"t1 cancelled"})
-	equal(t, "what is left when cancel returns", r.sleeps(run), []string{"100S"})
-	equal(t, "the agent", r.completes(r.next(run, "history"), "2").AgentID, run.AgentID)
+	expect.Equal(t, "the tools", tools(r.cancel(run)), []string{"t1 cancelled"})
+	expect.Equal(t, "what is left when cancel returns", r.sleeps(run), []string{"100S"})
+	expect.Equal(t, "the agent", r.completes(r.next(run, "history"), "2").AgentID, run.AgentID)
 }
 
 func TestACancelSparesTheToolOfATurnBesideIt(t *testing.T) {
@@ -76,8 +77,8 @@ func TestACancelSparesTheToolOfATurnBesideIt(t *testing.T) {
 	run := r.says(r.prompt("tool t1 execute", "say a", "wait never"), "a")
 	beside := r.says(r.prompt("tool t2 execute", "spawn exec sleep 300", "say b", "wait never"), "b")
 	r.hasSleeps(beside, "300S")
-	equal(t, "the notices", len(r.cancel(run).Notices), 1)
-	equal(t, "the other's tool", r.sleeps(beside), []string{"300S"})
+	expect.Equal(t, "the notices", len(r.cancel(run).Notices), 1)
+	expect.Equal(t, "the other's tool", r.sleeps(beside), []string{"300S"})
 }
 
 func TestACancelWhilePausedEndsTheToolsForGood(t *testing.T) {
@@ -85,8 +86,8 @@ func TestACancelWhilePausedEndsTheToolsForGood(t *testing.T) {
 	run := r.prompt("tool t1 execute", "spawn exec sleep 300", "wait never")
 	r.hasSleeps(run, "300S")
 	r.do("pause", run)
-	equal(t, "the state", r.cancel(run).State, wire.RunCancelled)
-	equal(t, "the tools that a resume would wake", r.sleeps(run), nil)
+	expect.Equal(t, "the state", r.cancel(run).State, wire.RunCancelled)
+	expect.Equal(t, "the tools that a resume would wake", r.sleeps(run), nil)
 	r.Crash()
 	r.do("resume", run)
 	r.completes(r.next(run, "history"), "1")

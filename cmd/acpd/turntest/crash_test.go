@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
@@ -48,19 +49,19 @@ func troubledTurn(t *testing.T, disturb func(*rig)) account {
 	for range 2 {
 		approval := r.asks(run)
 		disturb(r)
-		equal(t, "the pending approvals", r.pending(""), []wire.Approval{approval})
+		expect.Equal(t, "the pending approvals", r.pending(""), []wire.Approval{approval})
 		// The client repeats a decision whose answer it did not get.
 		decided := make(chan error, 1)
 		go func() { decided <- r.decide(approval, true) }()
 		disturb(r)
-		check(t, <-decided)
+		expect.OK(t, <-decided)
 	}
 	run = r.reaches(run, wire.RunCompleted)
 	disturb(r)
 
 	r.spent(run, 100, 4)
-	equal(t, "the run after it all", r.get(run), run)
-	equal(t, "the processes that heard anything", slices.Compact(each(fake.Frames(), func(f fakeagent.Frame) int { return f.PID })), []int{pid})
+	expect.Equal(t, "the run after it all", r.get(run), run)
+	expect.Equal(t, "the processes that heard anything", slices.Compact(each(fake.Frames(), func(f fakeagent.Frame) int { return f.PID })), []int{pid})
 	return account{
 		Reply: run.Content, Tokens: run.TokensUsed, Story: story(r.readThrough(stream, run)), Tools: tools(run),
 		Trail: r.trail(run), Methods: r.methods(), Decisions: fake.Answers(),
@@ -70,9 +71,9 @@ func troubledTurn(t *testing.T, disturb func(*rig)) account {
 func TestATurnOutlivesTheDaemon(t *testing.T) {
 	t.Parallel()
 	want := troubledTurn(t, func(*rig) {})
-	equal(t, "the reply", want.Reply, "a"+counted(60)+"[t1 once][t2 no][t3 once]"+counted(30)+"[t4 once]"+counted(500))
-	equal(t, "what the agent was asked", want.Methods, []string{"initialize", "session/new", "session/prompt"})
-	equal(t, "what it was told", want.Decisions, []string{"once", "no", "once", "once"})
+	expect.Equal(t, "the reply", want.Reply, "a"+counted(60)+"[t1 once][t2 no][t3 once]"+counted(30)+"[t4 once]"+counted(500))
+	expect.Equal(t, "what the agent was asked", want.Methods, []string{"initialize", "session/new", "session/prompt"})
+	expect.Equal(t, "what it was told", want.Decisions, []string{"once", "no", "once", "once"})
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
@@ -82,9 +83,9 @@ func TestATurnOutlivesTheDaemon(t *testing.T) {
 				time.Sleep(time.Duration(random.Int64N(int64(time.Millisecond) << random.IntN(8))))
 				r.Crash()
 			})
-			equal(t, "the story", got.Story, want.Story)
+			expect.Equal(t, "the story", got.Story, want.Story)
 			got.Story = want.Story
-			equal(t, "the rest of the account", got, want)
+			expect.Equal(t, "the rest of the account", got, want)
 		})
 	}
 }
@@ -104,12 +105,12 @@ func TestAPromptInFlightAtACrashRunsOnce(t *testing.T) {
 		}()
 		time.Sleep(time.Duration(random.Int64N(int64(20 * time.Millisecond))))
 		r.Crash()
-		check(t, <-sent)
+		expect.OK(t, <-sent)
 		r.completes(run, text)
 		want = append(want, text)
 	}
-	equal(t, "the prompts", r.fake.Prompts(), want)
-	equal(t, "the processes", len(r.fake.Received("initialize")), 1)
+	expect.Equal(t, "the prompts", r.fake.Prompts(), want)
+	expect.Equal(t, "the processes", len(r.fake.Received("initialize")), 1)
 }
 
 func TestWhatHappensWithNoDaemonIsTakenInByTheNext(t *testing.T) {
@@ -126,7 +127,7 @@ func TestWhatHappensWithNoDaemonIsTakenInByTheNext(t *testing.T) {
 	r.Start()
 
 	r.completes(finished, "a"+counted(3000))
-	equal(t, "the reply so far", r.fails(unfinished, wire.RunInterrupted, "exited with code 3").Content, "bc")
+	expect.Equal(t, "the reply so far", r.fails(unfinished, wire.RunInterrupted, "exited with code 3").Content, "bc")
 	r.fails(queued, wire.RunInterrupted)
 	r.spent(finished, 7, 0)
 }
@@ -136,7 +137,7 @@ func TestQueuedRunsOutliveACleanShutdown(t *testing.T) {
 	first := r.says(r.prompt("say a", "wait go", "say b"), "a")
 	second := r.next(first, "history")
 	r.Signal(syscall.SIGTERM)
-	equal(t, "the daemon's exit code", r.Wait(), 0)
+	expect.Equal(t, "the daemon's exit code", r.Wait(), 0)
 	r.Start()
 	r.fake.Open("go")
 	r.completes(first, "ab")
@@ -153,7 +154,7 @@ func TestAPowerCutInterruptsARunAndClosesItsApproval(t *testing.T) {
 	r.KillAgents()
 	r.Start()
 	run = r.until(run, "the run ends", func(run wire.Run) bool { return run.State.Final() })
-	equal(t, "the approvals", verdicts(r.fails(run, wire.RunInterrupted, "lost")), []wire.ApprovalState{wire.ApprovalCancelled})
+	expect.Equal(t, "the approvals", verdicts(r.fails(run, wire.RunInterrupted, "lost")), []wire.ApprovalState{wire.ApprovalCancelled})
 	refused(t, r.decide(approval, true), wire.CodeConflict, "cancelled")
 	r.completes(r.next(run, "history"), "1")
 }
@@ -179,15 +180,15 @@ func TestAFullDiskInMidTurnLosesNothing(t *testing.T) {
 			if crash {
 				r.Crash()
 			}
-			equal(t, "the state meanwhile", r.get(talking).State, wire.RunRunning)
+			expect.Equal(t, "the state meanwhile", r.get(talking).State, wire.RunRunning)
 			disk.Free(t)
 
 			r.completes(talking, "a"+counted(1000)+"z")
-			equal(t, "the events", len(r.readThrough(stream, talking)), 2+1004+1)
+			expect.Equal(t, "the events", len(r.readThrough(stream, talking)), 2+1004+1)
 			r.approve(approval)
 			r.completes(asking, "[t2 once]")
 			r.spent(talking, 5, 2)
-			equal(t, "the prompts and answers", []int{len(fake.Prompts()), len(fake.Answers())}, []int{2, 1})
+			expect.Equal(t, "the prompts and answers", []int{len(fake.Prompts()), len(fake.Answers())}, []int{2, 1})
 		})
 	}
 }

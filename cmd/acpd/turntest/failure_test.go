@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
@@ -41,8 +42,8 @@ func TestAFailedHandshakeFailsTheRunWithItsCause(t *testing.T) {
 			sick.Before = map[string]string{c.method: "raw its last words\n" + c.step}
 			r, unharmed := serveBeside(t, sick, "handshake_timeout: "+c.timeout)
 			run := r.fails(r.prompt("hi"), wire.RunFailed, c.cause, "its last words")
-			contains(t, r.agentIs(run, "failed protocol_error").Detail, c.cause)
-			equal(t, "the processes left", len(r.ProcessesOf(run.AgentID)), 0)
+			expect.Contains(t, r.agentIs(run, "failed protocol_error").Detail, c.cause)
+			expect.Equal(t, "the processes left", len(r.ProcessesOf(run.AgentID)), 0)
 			unharmed()
 		})
 	}
@@ -59,14 +60,14 @@ profiles:
 		r.fails(r.prompt("hi"), wire.RunFailed, "exited with code 1", "no key")
 	}
 	refused(t, errorOf(r.c.Prompt(r.ctx, wire.PromptParams{Profile: "missing", Message: script("hi")})), wire.CodeStartFailed, "no-such-program")
-	equal(t, "the runs", len(r.runIDs(wire.RunListParams{})), 20)
+	expect.Equal(t, "the runs", len(r.runIDs(wire.RunListParams{})), 20)
 }
 
 func TestAnErrorFailsOnlyItsRun(t *testing.T) {
 	r := serve(t)
 	run := r.fails(r.prompt("say a", "fail 429 slow down"), wire.RunFailed, "slow down (code 429)")
-	equal(t, "the agent", r.completes(r.next(run, "history"), "1").AgentID, run.AgentID)
-	equal(t, "a stop reason of the agent's", value(r.completes(r.next(run, "end max_tokens"), "").StopReason), "max_tokens")
+	expect.Equal(t, "the agent", r.completes(r.next(run, "history"), "1").AgentID, run.AgentID)
+	expect.Equal(t, "a stop reason of the agent's", value(r.completes(r.next(run, "end max_tokens"), "").StopReason), "max_tokens")
 }
 
 func TestARefusedSessionFailsEachRunThatWaitsForIt(t *testing.T) {
@@ -94,9 +95,9 @@ func TestSilenceFailsARunButAPersonsDoesNot(t *testing.T) {
 func TestAnAgentThatIgnoresACancelIsStopped(t *testing.T) {
 	r, unharmed := serveBeside(t, fakeagent.New(t))
 	run := r.says(r.prompt("spawn trap '' TERM; sleep 300", "say a", "hang"), "a")
-	equal(t, "the state", r.cancel(run).State, wire.RunCancelled)
-	contains(t, r.agentIs(run, "failed protocol_error").Detail, "session/cancel")
-	equal(t, "the processes left", len(r.ProcessesOf(run.AgentID)), 0)
+	expect.Equal(t, "the state", r.cancel(run).State, wire.RunCancelled)
+	expect.Contains(t, r.agentIs(run, "failed protocol_error").Detail, "session/cancel")
+	expect.Equal(t, "the processes left", len(r.ProcessesOf(run.AgentID)), 0)
 	r.completes(r.next(run, "hi"), "hi")
 	unharmed()
 }
@@ -115,10 +116,10 @@ func TestADeathInterruptsEveryRunOfItsProcess(t *testing.T) {
 			if pid <= 0 {
 				t.Fatal("there is no such process")
 			}
-			check(t, syscall.Kill(pid, syscall.SIGKILL))
+			expect.OK(t, syscall.Kill(pid, syscall.SIGKILL))
 			r.fails(talking, wire.RunInterrupted, cause)
-			equal(t, "the tools", tools(r.fails(asking, wire.RunInterrupted, cause)), []string{"t1 cancelled"})
-			equal(t, "the pending approvals", len(r.pending("")), 0)
+			expect.Equal(t, "the tools", tools(r.fails(asking, wire.RunInterrupted, cause)), []string{"t1 cancelled"})
+			expect.Equal(t, "the pending approvals", len(r.pending("")), 0)
 			r.completes(r.next(talking, "hi"), "hi")
 			unharmed()
 		})
@@ -142,7 +143,7 @@ func TestABabblingAgentFailsItsRun(t *testing.T) {
 			r, unharmed := serveBeside(t, fakeagent.New(t), "silence_timeout: "+c.timeout)
 			run := r.until(r.prompt(c.steps, "wait never"), "the run ends", func(run wire.Run) bool { return run.State.Final() })
 			r.fails(run, wire.RunFailed, c.cause)
-			equal(t, "the pending approvals", len(r.pending("")), 0)
+			expect.Equal(t, "the pending approvals", len(r.pending("")), 0)
 			unharmed()
 		})
 	}

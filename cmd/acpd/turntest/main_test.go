@@ -2,12 +2,10 @@ package turntest
 
 import (
 	"flag"
-	"fmt"
 	"os"
-	"reflect"
-	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
@@ -23,35 +21,12 @@ func TestMain(m *testing.M) {
 	os.Exit(harness.Main(m))
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s:\n got %.1000s\nwant %.1000s", what, fmt.Sprintf("%#v", got), fmt.Sprintf("%#v", want))
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in %.2000q", part, text)
-		}
-	}
-}
-
 func refused(t *testing.T, err error, code wire.Code, mentions ...string) {
 	t.Helper()
 	if wire.CodeOf(err) != code {
 		t.Fatalf("got %v (%v), want %v", wire.CodeOf(err), err, code)
 	}
-	contains(t, err.Error(), mentions...)
+	expect.Contains(t, err.Error(), mentions...)
 }
 
 // errorOf keeps only the error of a call.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
@@ -21,8 +22,8 @@ func TestWhatIsNotJSONRPCIsTheLog(t *testing.T) {
 	run := r.completes(r.prompt("say a", "raw between", "say b"), "ab")
 	r.do("stop", run)
 	log, err := r.c.Logs(r.ctx, wire.LogsParams{AgentID: run.AgentID})
-	check(t, err)
-	equal(t, "the log", each(log.Lines, func(e wire.Event) string { return e.Message }), append(lines, "between"))
+	expect.OK(t, err)
+	expect.Equal(t, "the log", each(log.Lines, func(e wire.Event) string { return e.Message }), append(lines, "between"))
 	r.spent(run, 0, 0)
 }
 
@@ -48,14 +49,14 @@ func TestOddFramesCostNoTurn(t *testing.T) {
 		chunk(`"id":null,`, "b"),
 		chunk(`"extra":1,`, `\ud800`),
 	), "ab\ufffd")
-	equal(t, "the replies to all that", len(r.fake.Received("")), 0)
+	expect.Equal(t, "the replies to all that", len(r.fake.Received("")), 0)
 	r.spent(r.completes(r.prompt("usage 1"), ""), 1, 0)
 }
 
 func TestAllThatIsWrittenBeforeAnExitArrives(t *testing.T) {
 	r := serve(t)
 	run := r.completes(r.prompt("tool t1 read", "done t1 2000000", "count 3000", "end", "exit 0"), counted(3000))
-	equal(t, "the size of the result", len(run.ToolCalls[0].Result), 2000000+len(`""`))
+	expect.Equal(t, "the size of the result", len(run.ToolCalls[0].Result), 2000000+len(`""`))
 }
 
 func TestAFloodOfStandardErrorHoldsNothingUp(t *testing.T) {
@@ -71,7 +72,7 @@ func TestALateChunkStaysWithItsRun(t *testing.T) {
 	first := r.completes(r.prompt("say hel", "end", "wait late", "say lo"), "hel")
 	r.Crash()
 	r.fake.Open("late")
-	equal(t, "the state", r.says(first, "hello").State, wire.RunCompleted)
+	expect.Equal(t, "the state", r.says(first, "hello").State, wire.RunCompleted)
 
 	second := r.next(first, "wait queued", "say hel", "end", "say lo")
 	third := r.next(first, "say next")
@@ -88,13 +89,13 @@ func TestAFrameMayBe32MiB(t *testing.T) {
 	run := r.prompt(fmt.Sprint("fill ", maxFrame), "say !")
 	events := r.readThrough(r.watch(run), run)
 	reply := r.reaches(run, wire.RunCompleted).Content
-	equal(t, "the reply is all of it", len(reply) > maxFrame-256 && strings.TrimLeft(reply, "x") == "!", true)
-	equal(t, "so is the event", slices.Contains(story(events), "'"+strings.TrimSuffix(reply, "!")+"'"), true)
+	expect.Equal(t, "the reply is all of it", len(reply) > maxFrame-256 && strings.TrimLeft(reply, "x") == "!", true)
+	expect.Equal(t, "so is the event", slices.Contains(story(events), "'"+strings.TrimSuffix(reply, "!")+"'"), true)
 }
 
 func TestALargerFrameFailsItsRun(t *testing.T) {
 	r := serve(t)
 	run := r.fails(r.prompt("say a", fmt.Sprint("fill ", maxFrame+1), "say b"), wire.RunFailed, "more than 32 MiB")
-	equal(t, "the reply so far", run.Content, "a")
+	expect.Equal(t, "the reply so far", run.Content, "a")
 	r.agentIs(run, "failed protocol_error")
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
@@ -51,7 +52,7 @@ func (r *rig) as(name string, role wire.Role) *rig {
 func (r rig) with(params wire.TokenCreateParams) *rig {
 	r.t.Helper()
 	token, err := r.c.CreateToken(r.ctx, params)
-	check(r.t, err)
+	expect.OK(r.t, err)
 	r.c = r.Client(token.Token)
 	return &r
 }
@@ -70,7 +71,7 @@ func counted(n int) string {
 
 func (r *rig) ok(run wire.Run, err error) wire.Run {
 	r.t.Helper()
-	check(r.t, err)
+	expect.OK(r.t, err)
 	return run
 }
 
@@ -130,7 +131,7 @@ func (r *rig) reaches(run wire.Run, want wire.RunState) wire.Run {
 func (r *rig) completes(run wire.Run, reply string) wire.Run {
 	r.t.Helper()
 	run = r.reaches(run, wire.RunCompleted)
-	equal(r.t, "the reply", run.Content, reply)
+	expect.Equal(r.t, "the reply", run.Content, reply)
 	return run
 }
 
@@ -138,7 +139,7 @@ func (r *rig) completes(run wire.Run, reply string) wire.Run {
 func (r *rig) fails(run wire.Run, want wire.RunState, mentions ...string) wire.Run {
 	r.t.Helper()
 	run = r.reaches(run, want)
-	contains(r.t, value(run.Error), mentions...)
+	expect.Contains(r.t, value(run.Error), mentions...)
 	return run
 }
 
@@ -155,20 +156,20 @@ func (r *rig) decide(a wire.Approval, approved bool) error {
 
 func (r *rig) approve(a wire.Approval) {
 	r.t.Helper()
-	check(r.t, r.decide(a, true))
+	expect.OK(r.t, r.decide(a, true))
 }
 
 func (r *rig) pending(runID string) []wire.Approval {
 	r.t.Helper()
 	list, err := r.c.ListApprovals(r.ctx, wire.ApprovalListParams{RunID: runID})
-	check(r.t, err)
+	expect.OK(r.t, err)
 	return list.Approvals
 }
 
 func (r *rig) runIDs(p wire.RunListParams) []string {
 	r.t.Helper()
 	list, err := r.c.ListRuns(r.ctx, p)
-	check(r.t, err)
+	expect.OK(r.t, err)
 	return ids(list.Runs...)
 }
 
@@ -179,7 +180,7 @@ func ids(runs ...wire.Run) []string {
 func (r *rig) sessionIDs(profile string) []string {
 	r.t.Helper()
 	list, err := r.c.ListSessions(r.ctx, wire.SessionListParams{Profile: profile})
-	check(r.t, err)
+	expect.OK(r.t, err)
 	return each(list.Sessions, func(s wire.Session) string { return s.SessionID })
 }
 
@@ -195,7 +196,7 @@ func verdicts(run wire.Run) []wire.ApprovalState {
 // do calls a method on the agent of a run.
 func (r *rig) do(method string, run wire.Run) (s wire.Status) {
 	r.t.Helper()
-	check(r.t, r.c.Call(r.ctx, method, wire.AgentRef{AgentID: run.AgentID}, &s))
+	expect.OK(r.t, r.c.Call(r.ctx, method, wire.AgentRef{AgentID: run.AgentID}, &s))
 	return s
 }
 
@@ -217,7 +218,7 @@ func (r *rig) spent(run wire.Run, tokens, toolCalls int64) {
 		got = r.do("inspect", run).Metrics
 		return got.TokensUsed >= tokens && got.ToolCalls >= toolCalls
 	})
-	equal(r.t, "tokens and tool calls", []int64{got.TokensUsed, got.ToolCalls}, []int64{tokens, toolCalls})
+	expect.Equal(r.t, "tokens and tool calls", []int64{got.TokensUsed, got.ToolCalls}, []int64{tokens, toolCalls})
 }
 
 func (r *rig) marked(name string) {
@@ -233,7 +234,7 @@ func (r *rig) methods() []string {
 func (r *rig) subscribe(p wire.SubscribeParams) *client.Stream {
 	r.t.Helper()
 	stream, err := r.c.Subscribe(r.ctx, p)
-	check(r.t, err)
+	expect.OK(r.t, err)
 	r.t.Cleanup(func() { stream.Close() })
 	return stream
 }
@@ -249,7 +250,7 @@ func (r *rig) readThrough(stream *client.Stream, run wire.Run) (events []wire.Ev
 	r.t.Helper()
 	for {
 		e, err := stream.Next(r.ctx)
-		check(r.t, err)
+		expect.OK(r.t, err)
 		if events = append(events, e); e.RunID == run.RunID && e.RunChange != nil && e.RunChange.NewState.Final() {
 			return events
 		}
@@ -280,7 +281,7 @@ func story(events []wire.Event) []string {
 func (r *rig) audited(run wire.Run) []wire.AuditRecord {
 	r.t.Helper()
 	list, err := r.c.ListAudit(r.ctx, wire.AuditListParams{RunID: run.RunID})
-	check(r.t, err)
+	expect.OK(r.t, err)
 	slices.Reverse(list.Records)
 	return list.Records
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
@@ -20,21 +21,21 @@ func TestARunTellsAllOfItsTurn(t *testing.T) {
 	prompt := script("think hm", "say Let me ", "say look.", "tool t1 read", "done t1", "update "+novel, "say Done.", "usage 42")
 	run := r.completes(r.send(wire.PromptParams{Profile: "fake", Message: prompt}), "Let me look.Done.")
 
-	equal(t, "the run", []any{value(run.Profile), run.Caller, value(run.StopReason), run.Error == nil, run.TokensUsed, value(run.Model), len(run.TraceID)},
+	expect.Equal(t, "the run", []any{value(run.Profile), run.Caller, value(run.StopReason), run.Error == nil, run.TokensUsed, value(run.Model), len(run.TraceID)},
 		[]any{"fake", "owner", "end_turn", true, int64(42), "configured", 32})
-	equal(t, "it ended after it began", value(run.EndedAt).After(run.CreatedAt), true)
-	equal(t, "the messages", each(run.Messages, func(m wire.Message) string { return m.Role + ": " + m.Content }),
+	expect.Equal(t, "it ended after it began", value(run.EndedAt).After(run.CreatedAt), true)
+	expect.Equal(t, "the messages", each(run.Messages, func(m wire.Message) string { return m.Role + ": " + m.Content }),
 		[]string{"user: " + prompt.Text, "assistant: Let me look.", "assistant: Done."})
-	equal(t, "the tool calls", run.ToolCalls, []wire.ToolCall{{
+	expect.Equal(t, "the tool calls", run.ToolCalls, []wire.ToolCall{{
 		ToolID: "t1", ToolName: "Use t1", Kind: "read", Input: json.RawMessage(`{"arg":"t1"}`), Result: json.RawMessage(`"ok"`), Status: wire.ToolCompleted,
 	}})
 
 	events := r.readThrough(r.watch(run), run)
-	equal(t, "the events", story(events), []string{
+	expect.Equal(t, "the events", story(events), []string{
 		"queued", "running", "'hm'", "'Let me '", "'look.'", "tool_call", "tool_call_update", "not_yet_invented", "'Done.'", "completed",
 	})
-	equal(t, "the unknown update", string(events[7].Update), novel)
-	equal(t, "the old states", []*wire.RunState{events[0].RunChange.OldState, events[1].RunChange.OldState}, []*wire.RunState{nil, new(wire.RunQueued)})
+	expect.Equal(t, "the unknown update", string(events[7].Update), novel)
+	expect.Equal(t, "the old states", []*wire.RunState{events[0].RunChange.OldState, events[1].RunChange.OldState}, []*wire.RunState{nil, new(wire.RunQueued)})
 	r.spent(run, 42, 1)
 }
 
@@ -43,7 +44,7 @@ func TestContentBlocksReachTheAgentAsTheyAre(t *testing.T) {
 	const image = `{"data":"AAAA","mimeType":"image/png","type":"image"}`
 	blocks := []json.RawMessage{json.RawMessage("{\n\"type\": \"text\",\n\"text\": \"你好\"}"), json.RawMessage(image)}
 	r.completes(r.send(wire.PromptParams{Profile: "fake", Message: wire.Prompt{Blocks: blocks}}), "你好")
-	contains(t, string(r.fake.Received("session/prompt")[0].Params), image)
+	expect.Contains(t, string(r.fake.Received("session/prompt")[0].Params), image)
 }
 
 func TestCallsThatMakeNoSenseAreRefused(t *testing.T) {
@@ -52,7 +53,7 @@ func TestCallsThatMakeNoSenseAreRefused(t *testing.T) {
 	r := connect(t, harness.Start(t, "profiles:\n  - {name: plain, command: [sleep, '300']}\n"+fake.Profile("fake")+fake.Profile("other")), fake)
 	run := r.completes(r.prompt("hi"), "hi")
 	plain, err := r.c.Start(r.ctx, wire.StartParams{Profile: "plain"})
-	check(t, err)
+	expect.OK(t, err)
 	fill := strings.NewReplacer("AGENT", run.AgentID, "SESSION", run.SessionID, "PLAIN", plain.AgentID)
 	for call, want := range map[string]wire.Code{
 		`prompt {"message": "x"}`:                                              wire.CodeInvalidParams,
@@ -79,9 +80,9 @@ func TestCallsThatMakeNoSenseAreRefused(t *testing.T) {
 		`approval.decide {"approval_id": "invented", "approved": true}`: wire.CodeNotFound,
 	} {
 		method, params, _ := strings.Cut(fill.Replace(call), " ")
-		equal(t, call, wire.CodeOf(r.c.Call(r.ctx, method, json.RawMessage(params), new(any))), want)
+		expect.Equal(t, call, wire.CodeOf(r.c.Call(r.ctx, method, json.RawMessage(params), new(any))), want)
 	}
-	equal(t, "the prompts", fake.Prompts(), []string{"hi"})
+	expect.Equal(t, "the prompts", fake.Prompts(), []string{"hi"})
 }
 
 func TestPromptsToOneSessionQueue(t *testing.T) {
@@ -89,28 +90,28 @@ func TestPromptsToOneSessionQueue(t *testing.T) {
 	first := r.says(r.prompt("say a", "wait go"), "a")
 	second, dropped, third := r.next(first, "history"), r.next(first, "never"), r.next(first, "say last")
 	beside := r.completes(r.prompt("beside"), "beside")
-	equal(t, "the agent of another session", beside.AgentID, first.AgentID)
-	equal(t, "a wait that times out", r.ok(r.c.WaitRun(r.ctx, wire.RunWaitParams{RunID: second.RunID, Timeout: new(wire.Duration(1))})).State, wire.RunQueued)
-	equal(t, "the queued runs", r.runIDs(wire.RunListParams{State: wire.RunQueued}), ids(second, dropped, third))
-	equal(t, "a queued run that is cancelled", r.cancel(dropped).State, wire.RunCancelled)
+	expect.Equal(t, "the agent of another session", beside.AgentID, first.AgentID)
+	expect.Equal(t, "a wait that times out", r.ok(r.c.WaitRun(r.ctx, wire.RunWaitParams{RunID: second.RunID, Timeout: new(wire.Duration(1))})).State, wire.RunQueued)
+	expect.Equal(t, "the queued runs", r.runIDs(wire.RunListParams{State: wire.RunQueued}), ids(second, dropped, third))
+	expect.Equal(t, "a queued run that is cancelled", r.cancel(dropped).State, wire.RunCancelled)
 
 	r.fake.Open("go")
 	r.completes(third, "last")
 	r.completes(second, "1")
-	equal(t, "a finished run that is cancelled", r.cancel(first).State, wire.RunCompleted)
-	equal(t, "the prompts", r.fake.Prompts(), []string{"say a\nwait go", "beside", "history", "say last"})
-	equal(t, "the cancels", len(r.fake.Received("session/cancel")), 0)
-	equal(t, "the session's runs", r.runIDs(wire.RunListParams{SessionID: first.SessionID}), ids(first, second, dropped, third))
-	equal(t, "the sessions", r.sessionIDs("fake"), []string{first.SessionID, beside.SessionID})
-	equal(t, "another profile's sessions", r.sessionIDs("other"), nil)
+	expect.Equal(t, "a finished run that is cancelled", r.cancel(first).State, wire.RunCompleted)
+	expect.Equal(t, "the prompts", r.fake.Prompts(), []string{"say a\nwait go", "beside", "history", "say last"})
+	expect.Equal(t, "the cancels", len(r.fake.Received("session/cancel")), 0)
+	expect.Equal(t, "the session's runs", r.runIDs(wire.RunListParams{SessionID: first.SessionID}), ids(first, second, dropped, third))
+	expect.Equal(t, "the sessions", r.sessionIDs("fake"), []string{first.SessionID, beside.SessionID})
+	expect.Equal(t, "another profile's sessions", r.sessionIDs("other"), nil)
 
 	var paged []wire.Run
 	for page := (wire.Page{Limit: 2}); len(paged) == 0 || page.Cursor != ""; {
 		list, err := r.c.ListRuns(r.ctx, wire.RunListParams{Page: page})
-		check(t, err)
+		expect.OK(t, err)
 		paged, page.Cursor = append(paged, list.Runs...), list.NextCursor
 	}
-	equal(t, "the runs, page by page", ids(paged...), ids(first, second, dropped, third, beside))
+	expect.Equal(t, "the runs, page by page", ids(paged...), ids(first, second, dropped, third, beside))
 }
 
 func TestAQueueIsBounded(t *testing.T) {
@@ -133,18 +134,18 @@ func TestOneMessageIsOneRun(t *testing.T) {
 	}
 	senders.Wait()
 	first := r.completes(runs[0], "once")
-	equal(t, "the runs of simultaneous attempts", slices.Compact(ids(runs...)), ids(first))
+	expect.Equal(t, "the runs of simultaneous attempts", slices.Compact(ids(runs...)), ids(first))
 
 	r.Crash()
 	r.do("stop", first)
-	equal(t, "after a restart", r.send(message), first)
-	equal(t, "naming the session", r.send(wire.PromptParams{SessionID: first.SessionID, Message: message.Message, ClientMsgID: "m1"}), first)
+	expect.Equal(t, "after a restart", r.send(message), first)
+	expect.Equal(t, "naming the session", r.send(wire.PromptParams{SessionID: first.SessionID, Message: message.Message, ClientMsgID: "m1"}), first)
 	refused(t, errorOf(r.c.Prompt(r.ctx, wire.PromptParams{Profile: "fake", Message: script("other"), ClientMsgID: "m1"})), wire.CodeConflict, first.RunID)
-	equal(t, "all that the agent heard", r.methods(), []string{"initialize", "session/new", "session/prompt"})
+	expect.Equal(t, "all that the agent heard", r.methods(), []string{"initialize", "session/new", "session/prompt"})
 
 	elsewhere := r.send(wire.PromptParams{SessionID: r.prompt("hi").SessionID, Message: script("other"), ClientMsgID: "m1"})
 	r.completes(elsewhere, "other")
-	equal(t, "whose run another principal gets", r.as("svc", wire.RoleService).send(message).Caller, "svc")
+	expect.Equal(t, "whose run another principal gets", r.as("svc", wire.RoleService).send(message).Caller, "svc")
 }
 
 func TestAPlanSetsProgress(t *testing.T) {
@@ -153,9 +154,9 @@ func TestAPlanSetsProgress(t *testing.T) {
 	progress := func(s wire.Status) string { return fmt.Sprint(s.Progress, " ", value(s.CurrentTask)) }
 	harness.Eventually(t, "the plan shows", func() bool { return progress(r.do("inspect", run)) == "0.25 step 2" })
 	r.Crash()
-	equal(t, "after a crash", progress(r.do("inspect", run)), "0.25 step 2")
+	expect.Equal(t, "after a crash", progress(r.do("inspect", run)), "0.25 step 2")
 	r.fake.Open("go")
-	equal(t, "the task at its exit", value(r.agentIs(run, "completed exited").CurrentTask), "step 4")
+	expect.Equal(t, "the task at its exit", value(r.agentIs(run, "completed exited").CurrentTask), "step 4")
 }
 
 func TestEveryRunIsAudited(t *testing.T) {
@@ -166,20 +167,20 @@ func TestEveryRunIsAudited(t *testing.T) {
 	const traceID = "4bf92f3577b34da6a3ce929d0e0e4736"
 	request, err := http.NewRequestWithContext(r.ctx, http.MethodPost, r.HTTP("/rpc"), strings.NewReader(
 		`{"jsonrpc": "2.0", "id": 1, "method": "prompt", "params": {"profile": "fake", "message": "ask t1 edit\nwait never", "on_behalf_of": "alice"}}`))
-	check(t, err)
+	expect.OK(t, err)
 	request.Header = http.Header{"Authorization": {"Bearer " + r.Token}, "Traceparent": {"00-" + traceID + "-00f067aa0ba902b7-01"}}
 	response, err := http.DefaultClient.Do(request)
-	check(t, err)
+	expect.OK(t, err)
 	defer response.Body.Close()
 	var reply struct{ Result wire.Run }
-	check(t, json.NewDecoder(response.Body).Decode(&reply))
+	expect.OK(t, json.NewDecoder(response.Body).Decode(&reply))
 
 	r.approve(r.asks(reply.Result))
 	run := r.cancel(reply.Result)
-	equal(t, "the run", []string{run.Caller, run.OnBehalfOf, value(run.Model), run.TraceID}, []string{"owner", "alice", "named", traceID})
-	equal(t, "the trail", r.trail(run), []string{"prompt owner ok", "approval.decide owner ok", "run.cancel owner ok"})
+	expect.Equal(t, "the run", []string{run.Caller, run.OnBehalfOf, value(run.Model), run.TraceID}, []string{"owner", "alice", "named", traceID})
+	expect.Equal(t, "the trail", r.trail(run), []string{"prompt owner ok", "approval.decide owner ok", "run.cancel owner ok"})
 	record := r.audited(run)[0]
-	equal(t, "the run's record", record, wire.AuditRecord{
+	expect.Equal(t, "the run's record", record, wire.AuditRecord{
 		Time: record.Time, Source: "acp", Caller: "owner", OnBehalfOf: "alice", Method: "prompt",
 		AgentID: &run.AgentID, RunID: run.RunID, Model: "named", Outcome: "ok", TraceID: traceID,
 	})
@@ -200,7 +201,7 @@ func TestRetentionDropsOnlyWhatHasEnded(t *testing.T) {
 	d.Configure("retention: 1s\n" + profiles)
 	d.Crash()
 	harness.Eventually(t, "the old session is dropped", func() bool { return len(r.sessionIDs("other")) == 0 })
-	equal(t, "the runs", r.runIDs(wire.RunListParams{}), ids(waiting))
+	expect.Equal(t, "the runs", r.runIDs(wire.RunListParams{}), ids(waiting))
 	refused(t, r.decide(oldApproval, true), wire.CodeNotFound)
 	r.approve(r.asks(waiting))
 	r.completes(waiting, "a[t1 once]")

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
@@ -32,14 +33,14 @@ func TestASessionOutlivesItsProcess(t *testing.T) {
 
 			second := r.reaches(r.next(first, "history"), wire.RunCompleted)
 			if strings.HasSuffix(c.opens, "new") {
-				equal(t, "the earlier prompts", second.Content, "0")
-				contains(t, strings.Join(second.Notices, "\n"), "earlier context is lost")
+				expect.Equal(t, "the earlier prompts", second.Content, "0")
+				expect.Contains(t, strings.Join(second.Notices, "\n"), "earlier context is lost")
 			} else {
-				equal(t, "the events", story(r.readThrough(r.watch(second), second)), []string{"queued", "running", "'1'", "completed"})
+				expect.Equal(t, "the events", story(r.readThrough(r.watch(second), second)), []string{"queued", "running", "'1'", "completed"})
 			}
-			equal(t, "the requests", strings.ReplaceAll(strings.Join(r.methods(), " "), "session/", ""), "initialize new prompt initialize "+c.opens+" prompt")
-			equal(t, "the first reply", r.get(first).Content, "hello")
-			equal(t, "the notices of the next turn", r.completes(r.next(first, "again"), "again").Notices, nil)
+			expect.Equal(t, "the requests", strings.ReplaceAll(strings.Join(r.methods(), " "), "session/", ""), "initialize new prompt initialize "+c.opens+" prompt")
+			expect.Equal(t, "the first reply", r.get(first).Content, "hello")
+			expect.Equal(t, "the notices of the next turn", r.completes(r.next(first, "again"), "again").Notices, nil)
 		})
 	}
 }
@@ -50,12 +51,12 @@ func TestASessionThatWasNeverPromptedIsNotRestored(t *testing.T) {
 	r := serveAgent(t, fake)
 	dropped := r.prompt("never")
 	r.marked("opening")
-	equal(t, "the state", r.cancel(dropped).State, wire.RunCancelled)
+	expect.Equal(t, "the state", r.cancel(dropped).State, wire.RunCancelled)
 	fake.Open("open")
 	r.do("stop", r.completes(r.prompt("beside"), "beside"))
 
-	equal(t, "the notices", r.completes(r.next(dropped, "history"), "0").Notices, nil)
-	equal(t, "the loads", len(fake.Received("session/load")), 0)
+	expect.Equal(t, "the notices", r.completes(r.next(dropped, "history"), "0").Notices, nil)
+	expect.Equal(t, "the loads", len(fake.Received("session/load")), 0)
 }
 
 func TestAPromptIsNotSentAgainAfterTheAgentCrashes(t *testing.T) {
@@ -63,10 +64,10 @@ func TestAPromptIsNotSentAgainAfterTheAgentCrashes(t *testing.T) {
 	fake.Load = true
 	r := serveAgent(t, fake, "restart: on-failure")
 	run := r.fails(r.prompt("say half", "log out of memory", "exit 9"), wire.RunInterrupted, "exited with code 9", "out of memory")
-	equal(t, "the reply so far", run.Content, "half")
+	expect.Equal(t, "the reply so far", run.Content, "half")
 	harness.Eventually(t, "it is started again", func() bool { return len(fake.Received("initialize")) == 2 })
-	equal(t, "the agent", r.completes(r.next(run, "history"), "1").AgentID, run.AgentID)
-	equal(t, "the prompts", len(fake.Prompts()), 2)
+	expect.Equal(t, "the agent", r.completes(r.next(run, "history"), "1").AgentID, run.AgentID)
+	expect.Equal(t, "the prompts", len(fake.Prompts()), 2)
 }
 
 func TestAnIdleProcessIsStoppedAndComesBack(t *testing.T) {
@@ -78,12 +79,12 @@ func TestAnIdleProcessIsStoppedAndComesBack(t *testing.T) {
 	other := r.as("svc", wire.RoleService)
 	idle := other.completes(other.prompt("hi"), "hi")
 	r.agentIs(idle, "stopped idle")
-	equal(t, "the agent that has waited longer, for a person", r.do("inspect", busy).State, wire.StateRunning)
+	expect.Equal(t, "the agent that has waited longer, for a person", r.do("inspect", busy).State, wire.StateRunning)
 	r.approve(approval)
 	r.completes(busy, "[t1 once]")
 
 	named := other.send(wire.PromptParams{AgentID: idle.AgentID, SessionID: idle.SessionID, Message: script("history")})
-	equal(t, "the agent that was named", other.completes(named, "1").AgentID, idle.AgentID)
+	expect.Equal(t, "the agent that was named", other.completes(named, "1").AgentID, idle.AgentID)
 	r.agentIs(idle, "stopped idle")
 	other.completes(other.next(idle, "history"), "2")
 }
@@ -94,7 +95,7 @@ func TestAPromptThatMeetsAnIdleStopIsServed(t *testing.T) {
 	r := serveAgent(t, fake, "idle_timeout: 1ms")
 	run := r.completes(r.prompt("hi"), "hi")
 	for earlier := range strings.FieldsSeq(counted(15)) {
-		equal(t, "the notices", r.completes(r.next(run, "history"), earlier).Notices, nil)
+		expect.Equal(t, "the notices", r.completes(r.next(run, "history"), earlier).Notices, nil)
 	}
 }
 
@@ -103,7 +104,7 @@ func TestAnAgentWithNoProfileConverses(t *testing.T) {
 	fake.Resume = true
 	r := serveAgent(t, fake)
 	agent, err := r.c.Start(r.ctx, wire.StartParams{Spec: wire.Spec{Command: wire.Command{Argv: fake.Command()}, Protocol: wire.ProtocolACP}})
-	check(t, err)
+	expect.OK(t, err)
 	run := r.completes(r.send(wire.PromptParams{AgentID: agent.AgentID, Message: script("hi")}), "hi")
 	r.do("stop", run)
 	refused(t, errorOf(r.c.Prompt(r.ctx, wire.PromptParams{SessionID: run.SessionID, Message: script("x")})), wire.CodeInvalidState, "restart")
@@ -116,5 +117,5 @@ func TestAReloadedProfileGovernsTheNextTurn(t *testing.T) {
 	run := r.completes(r.prompt("ask t1 edit"), "[t1 once]")
 	r.Configure("profiles:\n" + r.fake.Profile("fake", "tools: {edit: deny}"))
 	r.Crash()
-	equal(t, "the agent", r.completes(r.next(run, "ask t1 edit"), "[t1 no]").AgentID, run.AgentID)
+	expect.Equal(t, "the agent", r.completes(r.next(run, "ask t1 edit"), "[t1 no]").AgentID, run.AgentID)
 }
