@@ -96,8 +96,10 @@ scenario("markup stays text, and unseen characters are spelled out", async (page
 scenario("an approval shows a long number and a diff as they are", async (page) => {
   const content = [{ type: "diff", path: "/etc/motd", oldText: "old", newText: "new" }];
   const toolCall = { toolCallId: "t", title: "Edit a row", kind: "edit", rawInput: { id: "ID" }, content };
-  const params = JSON.stringify({ toolCall, options: [{ optionId: "once", kind: "allow_once", name: "Yes" }] });
-  await call("prompt", { profile: "assistant", message: `permit ${params.replace('"ID"', "9007199254740993")}` });
+  const params = { sessionId: "$SESSION", toolCall, options: [{ optionId: "once", kind: "allow_once", name: "Yes" }] };
+  const frame = JSON.stringify({ jsonrpc: "2.0", id: 9000, method: "session/request_permission", params });
+  // The fake agent's own step for this would round the number.
+  await call("prompt", { profile: "assistant", message: `raw ${frame.replace('"ID"', "9007199254740993")}\nwait never` });
   await open(page, "#/approvals");
   const values = page.locator(".approval", { hasText: "Edit a row" }).locator("pre");
   await eventually(() => values.allTextContents(), ["9007199254740993", "old", "new"]);

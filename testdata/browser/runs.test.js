@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { existsSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { button, call, eventually, harness, home, open, row, scenario, see, signInLink } from "./support.js";
 
 const steps = (page) => page.locator(".run :is(.reply, .tool .name)").allTextContents();
@@ -52,7 +51,7 @@ scenario("approvals are answered on a phone", async (page) => {
 }, phone);
 
 scenario("every view catches up after the daemon is killed", async (page) => {
-  const gate = `${tmpdir()}/gate`;
+  const gate = `${process.env.TEST_SCRATCH}/gate`;
   const hold = `until [ -e '${gate}' ]; do sleep 0.05; done`;
   const talker = await call("start", { command: `echo one; ${hold}; echo two; touch '${gate}.passed'; sleep 600` });
   await call("start", { name: "quitter", command: `${hold}; exit 1` });

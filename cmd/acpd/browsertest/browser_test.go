@@ -63,7 +63,7 @@ func run(t *testing.T, script string) {
 	node := exec.CommandContext(ctx, "node", script)
 	node.Cancel = func() error { return node.Process.Signal(syscall.SIGTERM) } // Playwright then ends the browser
 	node.WaitDelay = 10 * time.Second
-	node.Env = append(os.Environ(), "CHROMIUM="+chromium, "TMPDIR="+t.TempDir(),
+	node.Env = append(os.Environ(), "CHROMIUM="+chromium, "TEST_SCRATCH="+t.TempDir(),
 		"TEST_BINARY="+d.Binary, "TEST_DATA_DIR="+d.DataDir, "TEST_PAGE="+d.HTTP("/"), "TEST_TOKEN="+d.Token)
 	var output bytes.Buffer
 	node.Stdout = &output

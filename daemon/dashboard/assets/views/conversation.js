@@ -56,7 +56,7 @@ export function conversation(context, sessions) {
 
   function render() {
     const atEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 24;
-    if (pane.scrollTop !== pinnedAt) pinned = atEnd;
+    if (pane.scrollTop !== pinnedAt) pinned = atEnd || (pinned && pane.scrollTop > pinnedAt);
     transcripts([...runs.values()].sort((a, b) => a.after_seq - b.after_seq).slice(-limit));
     show(earlier, runs.size > limit);
     box.render(sessions.all.get(session_id));
