@@ -36,8 +36,10 @@ func (a *Agent) status(v *view) wire.Status {
 		s.PID, s.Metrics.MemoryKB = &v.Run.Main.PID, usage.MemoryKB
 		s.Metrics.CPUTimeMS += usage.CPUTimeMS
 	}
-	if !v.State.Final() {
-		s.Spec.Limits = a.registry.budgets.of(v.record).raise(v.Spec.Limits)
+	if limits := v.Spec.Limits; !v.State.Final() && (limits.MaxTokens > 0 || limits.MaxToolCalls > 0) {
+		b := a.registry.budgets.of(v.record)
+		s.Spec.Limits = b.raise(limits)
+		s.Budget = &wire.Budget{TokensUsed: b.Spent.Tokens, ToolCalls: b.Spent.ToolCalls, RenewsAt: orNil(b.renewsAt(limits))}
 	}
 	if v.provisional || a.unstored.Load() > 0 {
 		s.Durable = new(false)

@@ -74,7 +74,9 @@ type Status struct {
 	StartedAt *time.Time `json:"started_at"`
 	EndedAt   *time.Time `json:"ended_at"`
 	Metrics   Metrics    `json:"metrics"`
-	Spec      Spec       `json:"spec"`
+	// Budget is set while an unfinished agent has a limit on tokens or tool calls.
+	Budget *Budget `json:"budget,omitempty"`
+	Spec   Spec    `json:"spec"`
 	// Durable is present, and false, while a full disk keeps this state from
 	// being stored.
 	Durable *bool `json:"durable,omitempty"`
@@ -86,6 +88,14 @@ type Metrics struct {
 	MemoryKB   int64 `json:"memory_kb"`
 	TokensUsed int64 `json:"tokens_used"`
 	ToolCalls  int64 `json:"tool_calls"`
+}
+
+// Budget is what counts against an agent's limits: all that its owner has spent
+// on its profile in this period, or with no profile what it has spent itself.
+type Budget struct {
+	TokensUsed int64      `json:"tokens_used"`
+	ToolCalls  int64      `json:"tool_calls"`
+	RenewsAt   *time.Time `json:"renews_at"`
 }
 
 // Profile is a named spec from the daemon's configuration.

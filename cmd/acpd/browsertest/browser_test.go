@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/cmd/internal/harness"
 )
@@ -50,12 +51,12 @@ func TestScreenshots(t *testing.T) {
 
 func run(t *testing.T, script string) {
 	chromium, err := exec.LookPath("chromium")
-	check(t, err)
+	expect.OK(t, err)
 	fake := fakeagent.New(t)
 	d := harness.Start(t, "profiles:\n"+fake.Profile("assistant")+fake.Profile("guarded", "approvers: [alice]", "requires: [agent:exec]")+
 		"  - {name: sleeper, command: [sleep, '600']}\n")
 	address, err := url.Parse(d.URL)
-	check(t, err)
+	expect.OK(t, err)
 	d.Env = append(d.Env, "ACPD_LISTEN="+address.Host) // the page can only find the next daemon on the same port
 
 	ctx, cancel := context.WithTimeout(t.Context(), scriptTimeout)
@@ -68,10 +69,10 @@ func run(t *testing.T, script string) {
 	var output bytes.Buffer
 	node.Stdout = &output
 	requests, err := node.StderrPipe()
-	check(t, err)
+	expect.OK(t, err)
 	replies, err := node.StdinPipe()
-	check(t, err)
-	check(t, node.Start())
+	expect.OK(t, err)
+	expect.OK(t, node.Start())
 
 	// A script asks for what only the harness can do with a line on its standard error.
 	for lines := bufio.NewScanner(requests); lines.Scan(); {
@@ -92,11 +93,4 @@ func run(t *testing.T, script string) {
 		t.Errorf("%s: %v", filepath.Base(script), err)
 	}
 	t.Log(output.String())
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+
+	"github.com/acpd/acpd/cmd/internal/expect"
 )
 
 // A SmallDisk is the path of a file system that a test may fill.
@@ -27,9 +29,9 @@ func NewSmallDisk(tb testing.TB) SmallDisk {
 		holder.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
 	}
 	input, err := holder.StdinPipe()
-	check(tb, err)
+	expect.OK(tb, err)
 	output, err := holder.StdoutPipe()
-	check(tb, err)
+	expect.OK(tb, err)
 	if err := holder.Start(); err != nil {
 		tb.Skipf("a small disk needs root or user namespaces: %v", err)
 	}
@@ -54,12 +56,5 @@ func (d SmallDisk) Fill(tb testing.TB) {
 // Free gives it back.
 func (d SmallDisk) Free(tb testing.TB) {
 	tb.Helper()
-	check(tb, os.Remove(filepath.Join(string(d), "filler")))
-}
-
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
+	expect.OK(tb, os.Remove(filepath.Join(string(d), "filler")))
 }
