@@ -43,6 +43,7 @@ func firstSteps(profiles []config.Profile) [][2]string {
 		{start, "start an agent"},
 		{"logs -f " + name, "follow its log"},
 		{"ls", "see every agent"},
+		{"dashboard", "watch them in a browser"},
 		{"stop " + name, "end it, and all that it started"},
 	}
 	if i := slices.IndexFunc(profiles, converses); i >= 0 {

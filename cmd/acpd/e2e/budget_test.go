@@ -76,6 +76,7 @@ func TestAProfilesBudgetOutlivesItsAgents(t *testing.T) {
 	second := alice.startProfile("a")
 	for _, id := range []string{first, second} {
 		expect.Equal(t, "an agent that shares the budget", outcome(r.reaches(id, wire.StatePaused)), "paused max_tokens")
+		expect.Equal(t, "what counts against it", r.do("inspect", id).Budget, &wire.Budget{TokensUsed: 180})
 		alice.refuses("resume", id, wire.CodeLimitExceeded)
 		alice.do("stop", id)
 		alice.refuses("restart", id, wire.CodeLimitExceeded)
