@@ -52,8 +52,10 @@ func TestRestoreIsAllOrNothing(t *testing.T) {
 	file := backUp(t, original)
 	whole, err := os.ReadFile(file)
 	expect.OK(t, err)
+	// A bit of the checksum. One in the compressed data may only move a reference
+	// within a run of zeros, which leaves the content as it was.
 	flipped := slices.Clone(whole)
-	flipped[len(flipped)/2] ^= 1
+	flipped[len(flipped)-8] ^= 1
 	database := entry{backup.Database, []byte("not a database")}
 
 	d := harness.New(t, "")
