@@ -11,6 +11,7 @@ interface Agent {
   pid: number | null; exit_code: number | null; signal: string | null; restarts: number;
   created_at: string; started_at: string | null; ended_at: string | null;
   metrics: { cpu_time_ms: number; memory_kb: number; tokens_used: number; tool_calls: number };
+  budget?: { tokens_used: number; tool_calls: number; renews_at: string | null };
   spec: Spec;
 }
 

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { appendFile } from "node:fs/promises";
 import { button, call, eventually, home, open, report, row, scenario, see } from "./support.js";
 
 const names = (page) => page.locator("td.agent a").allTextContents();
@@ -75,6 +76,36 @@ scenario("a spent budget is raised on resuming", async (page) => {
   await button(page, "Raise and resume").click();
   await see(page.locator(".heading .badge"), "running");
   await see(page.locator(".chart.tokens"), "150 of 5K");
+});
+
+scenario("two agents show the budget that they share", async (page) => {
+  const reports = (name) => `${process.env.TEST_SCRATCH}/${name}`;
+  const spend = (name, counts) => appendFile(reports(name), `${JSON.stringify({ acpd: counts })}\n`);
+  for (const name of ["first", "second"]) {
+    await spend(name, { tokens_used: 0 });
+    await call("start", { name, profile: "spender", env: { REPORTS: reports(name) } });
+  }
+  await open(page, "#/agents");
+  await spend("first", { tokens_used: 100 });
+  await spend("second", { tokens_used: 300 });
+  for (const name of ["first", "second"]) await see(row(page, name), "400 / 1K");
+
+  await page.getByRole("link", { name: "first", exact: true }).click();
+  await see(page.locator(".chart.tokens"), "400 of 1K");
+  await see(page.locator(".facts div"), /^Own tokens100$/);
+  await spend("second", { tokens_used: 1100, tool_calls: 12 });
+  await see(page.locator(".chart.tokens"), "1.2K of 1K");
+  await button(page, "Resume").click();
+  await eventually(() => page.getByRole("spinbutton").evaluateAll((inputs) => inputs.map(({ value }) => value)), ["2400", "24"]);
+  await button(page, "Raise and resume").click();
+  await see(page.locator(".heading .badge"), "running");
+
+  // The raise is for both, so there is nothing to ask about the other.
+  await page.locator(".crumb").click();
+  await page.getByRole("link", { name: "second", exact: true }).click();
+  await see(page.locator(".chart.tokens"), "1.2K of 2.4K");
+  await button(page, "Resume").click();
+  await see(page.locator(".heading .badge"), "running");
 });
 
 scenario("the log pages backwards, filters, and follows a restart", async (page) => {

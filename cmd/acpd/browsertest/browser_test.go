@@ -54,7 +54,8 @@ func run(t *testing.T, script string) {
 	expect.OK(t, err)
 	fake := fakeagent.New(t)
 	d := harness.Start(t, "profiles:\n"+fake.Profile("assistant")+fake.Profile("guarded", "approvers: [alice]", "requires: [agent:exec]")+
-		"  - {name: sleeper, command: [sleep, '600']}\n")
+		"  - {name: sleeper, command: [sleep, '600']}\n"+
+		"  - {name: spender, command: 'tail -n +1 -f \"$REPORTS\"', limits: {max_tokens: 1000, max_tool_calls: 10}}\n")
 	address, err := url.Parse(d.URL)
 	expect.OK(t, err)
 	d.Env = append(d.Env, "ACPD_LISTEN="+address.Host) // the page can only find the next daemon on the same port

@@ -11,6 +11,12 @@ export const STATES = ["starting", "running", "paused", "stopping", "backoff", "
 /** @param {Agent} agent */
 export const finished = ({ state }) => state === "stopped" || state === "completed" || state === "failed";
 
+/** Returns what counts against an agent's max_tokens, or just its own total if no such limit is in force. @param {Agent} agent */
+export function tokensOf({ budget, metrics, spec }) {
+  const limit = spec.limits?.max_tokens;
+  return budget && limit ? { value: Math.max(0, budget.tokens_used), limit } : { value: metrics.tokens_used };
+}
+
 export class Fleet {
   /** @type {Map<string, Agent>} */
   agents = new Map();
@@ -82,6 +88,11 @@ export class Fleet {
     if (event.type === "StateChange") Object.assign(agent, { state: event.new_state, reason: event.reason, exit_code: event.exit_code });
     if (event.type === "ProgressUpdate") {
       Object.assign(agent, { progress: event.progress, current_task: event.current_task });
+      if (agent.budget) {
+        // The event has only the agent's own totals. What others spend, and a renewal, come with the next inspection.
+        agent.budget.tokens_used += event.tokens_used - agent.metrics.tokens_used;
+        agent.budget.tool_calls += event.tool_calls - agent.metrics.tool_calls;
+      }
       Object.assign(agent.metrics, { tokens_used: event.tokens_used, tool_calls: event.tool_calls });
     }
   }

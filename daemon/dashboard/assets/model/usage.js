@@ -1,6 +1,6 @@
-// CPU and memory have no events, so they are sampled for the agents on screen.
+// CPU, memory and budgets have no events, so they are sampled for the agents on screen.
 
-import { finished } from "./fleet.js";
+import { finished, tokensOf } from "./fleet.js";
 
 const INTERVAL_MS = 2000;
 const HISTORY_MS = 10 * 60_000;
@@ -49,7 +49,8 @@ export class Usage {
     const last = samples.at(-1);
     const at = Date.now();
     if (last ? at - last.at < INTERVAL_MS / 2 : finished(agent)) return;
-    const { cpu_time_ms: cpuTime, memory_kb: memory, tokens_used: tokens } = agent.metrics;
+    const { cpu_time_ms: cpuTime, memory_kb: memory } = agent.metrics;
+    const tokens = tokensOf(agent).value;
     samples.push({ at, cpuTime, memory, tokens, cpu: last ? Math.max(0, cpuTime - last.cpuTime) / (at - last.at) : null });
     this.#samples.set(agent.agent_id, samples);
   }

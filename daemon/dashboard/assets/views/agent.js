@@ -2,7 +2,7 @@
 
 import { h, setText, show, slot } from "../lib/dom.js";
 import { ago, commandLine, count, memory, percent, short, words } from "../lib/format.js";
-import { finished } from "../model/fleet.js";
+import { finished, tokensOf } from "../model/fleet.js";
 import { chart } from "./chart.js";
 import { controls } from "./controls.js";
 import { logView } from "./log.js";
@@ -47,7 +47,7 @@ export function agentView(context) {
     const { limits } = agent.spec;
     cpu.render({ samples, value: usage.cpu(agent) });
     resident.render({ samples, value: finished(agent) ? null : agent.metrics.memory_kb, limit: limits?.max_memory_kb });
-    tokens.render({ samples, value: agent.metrics.tokens_used, limit: limits?.max_tokens });
+    tokens.render({ samples, ...tokensOf(agent) });
     log.render();
   }
   return { element: h("div", {}, page, missing), render };
@@ -65,6 +65,7 @@ function factsOf(agent) {
     Exit: agent.signal ?? agent.exit_code,
     PID: agent.pid,
     Restarts: agent.restarts,
+    "Own tokens": tokensOf(agent).value === agent.metrics.tokens_used ? null : count(agent.metrics.tokens_used),
     "Tool calls": count(agent.metrics.tool_calls),
     Command: commandLine(agent.spec),
   }).flatMap(([term, value]) => (value === null || value === "" ? [] : [[term, String(value)]]));

@@ -4,7 +4,7 @@ import { setQuery } from "../lib/address.js";
 import { h, keyedList, setText, show, slot } from "../lib/dom.js";
 import { count, memory, percent, short, words } from "../lib/format.js";
 import { invalidate } from "../lib/frame.js";
-import { finished, STATES } from "../model/fleet.js";
+import { finished, STATES, tokensOf } from "../model/fleet.js";
 import { startButton } from "./start.js";
 import { badge, button, empty, labelsOf, meter, search, select } from "./widgets.js";
 
@@ -119,8 +119,8 @@ function agentRow(first, usage) {
 
   /** @param {Agent} agent */
   function render(agent) {
-    const { tokens_used: tokens, memory_kb: kb } = agent.metrics;
-    const limit = agent.spec.limits?.max_tokens;
+    const kb = agent.metrics.memory_kb;
+    const { value: tokens, limit } = tokensOf(agent);
     const share = usage.cpu(agent);
     relabel(labelsOf(agent).join(), () => labelsOf(agent).map((pair) => h("span", "label", pair)));
     state.render(agent.state);

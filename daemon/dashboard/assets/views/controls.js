@@ -15,16 +15,15 @@ export function controls({ link, fleet, id }) {
 
   function pauseOrResume() {
     const agent = fleet.agents.get(id);
-    const budget = agent && spentBudget(agent);
     if (agent?.state !== "paused") return act("pause");
-    if (!budget || !mayRaise) return act("resume");
-    const used = budget === "max_tokens" ? agent.metrics.tokens_used : agent.metrics.tool_calls;
-    const limit = h("input", { type: "number", min: 1, required: true, value: 2 * Math.max(used, agent.spec.limits?.[budget] ?? 0) });
+    const questions = spentBudgets(agent).map(({ key, title, used }) => (
+      { key, title, input: h("input", { type: "number", min: used + 1, required: true, value: 2 * used }) }));
+    if (!questions.length || !mayRaise) return act("resume");
     return dialog({
       title: "Raise the budget",
       verb: "Raise and resume",
-      body: [h("p", "muted", `${agent.name} has spent its budget.`), field(budget === "max_tokens" ? "Tokens" : "Tool calls", limit)],
-      action: () => act("resume", { limits: { [budget]: limit.valueAsNumber } }),
+      body: [h("p", "muted", `The budget of ${agent.name} is spent.`), ...questions.map(({ title, input }) => field(title, input))],
+      action: () => act("resume", { limits: Object.fromEntries(questions.map(({ key, input }) => [key, input.valueAsNumber])) }),
     });
   }
 
@@ -53,5 +52,10 @@ export function controls({ link, fleet, id }) {
   return { element, render };
 }
 
-/** @param {Agent} agent */
-const spentBudget = ({ reason }) => (reason === "max_tokens" || reason === "max_tool_calls" ? reason : null);
+/** The reason for a pause will not do: a budget may since have been renewed, raised, or spent by others. @param {Agent} agent */
+function spentBudgets({ budget, spec: { limits } }) {
+  return [
+    { key: "max_tokens", title: "Tokens", used: budget?.tokens_used ?? 0, limit: limits?.max_tokens },
+    { key: "max_tool_calls", title: "Tool calls", used: budget?.tool_calls ?? 0, limit: limits?.max_tool_calls },
+  ].filter(({ used, limit }) => limit && used >= limit);
+}
