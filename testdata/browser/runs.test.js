@@ -29,6 +29,26 @@ scenario("a prompt streams, and its session goes on", async (page) => {
   assert.equal((await call("session.list")).sessions.length, 1);
 });
 
+scenario("a long run forgets its early tools, and shows what they do later", async (page) => {
+  const tools = Array.from({ length: 502 }, (_, i) => `tool t${i} read`);
+  const run = await call("prompt", { profile: "assistant", message: [...tools, "done t0", "say end"].join("\n") });
+  await open(page, `#/runs/${run.session_id}`);
+  await see(page.locator(".reply"), "end");
+  const shown = await steps(page);
+  assert.deepEqual([shown.length, shown[0], ...shown.slice(-3)], [500, "Use t4", "Use t501", "t0", "end"]);
+});
+
+scenario("a transcript stays at its end when the screen changes", async (page) => {
+  const run = await call("prompt", { profile: "assistant", message: `say ${"word ".repeat(1000)}end` });
+  await open(page, `#/runs/${run.session_id}`);
+  await see(page.locator(".run > .meta"), "completed");
+  const atEnd = () => page.locator(".thread").evaluate((pane) => pane.scrollTop > 0 && pane.scrollHeight - pane.scrollTop - pane.clientHeight < 2);
+  for (const [width, height] of [[390, 800], [800, 390], [390, 800]]) {
+    await page.setViewportSize({ width, height });
+    await eventually(atEnd, true);
+  }
+});
+
 scenario("approvals are answered on a phone", async (page) => {
   await open(page, "#/approvals");
   const answer = async (tool, verb, prepare) => {

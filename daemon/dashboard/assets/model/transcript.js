@@ -132,7 +132,8 @@ export class Transcript {
   /** @param {Step} step */
   #add(step) {
     if (this.steps.push(step) <= MAX_STEPS) return;
-    this.steps.shift();
+    const [oldestTool] = this.#tools.keys();
+    if (this.steps.shift()?.type === "tool") this.#tools.delete(oldestTool);
     this.cut = true;
   }
 
