@@ -42,7 +42,7 @@ func newStage(t *testing.T, a agent) *stage {
 	s.dir = filepath.Dir(s.daemon.ConfigFile)
 	s.write(a.settingsFile, a.settings(s.mock.URL+"/v1"))
 	s.write("keys.env", "MOCK_KEY="+modelKey)
-	s.write("project/notes.txt", "Buy milk.\n")
+	s.check(os.Mkdir(filepath.Join(s.dir, "project"), 0o755))
 
 	bin, err := filepath.Abs(filepath.Join(npmDir, "node_modules", a.bin))
 	s.check(err)

@@ -3,18 +3,24 @@
 package interop
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
 
+// On a busy machine codex loses what a command prints just as it starts or ends,
+// so the tools whose output is checked print it between two pauses.
+
 func TestAToolWaitsForItsApproval(t *testing.T) {
 	withEachAgent(t, func(t *testing.T, s *stage) {
-		s.prompt("Multiply.", s.shell("echo answer-$((6 * 7)) | tee approved"), say("It is written."))
+		s.prompt("Multiply.", s.shell("sleep 1; echo answer-$((6 * 7)) | tee approved; sleep 1"), say("It is written."))
 		s.await(wire.RunAwaitingApproval)
 		if asked := s.run.Approvals[0]; asked.Kind != "execute" || !strings.Contains(string(asked.Input), "tee approved") {
 			t.Errorf("the approval does not show the command: %s", encode(asked))
@@ -46,10 +52,22 @@ func TestAToolWaitsForItsApproval(t *testing.T) {
 
 func TestTheGateSeesOnlyWhatTheAgentAsks(t *testing.T) {
 	withEachAgent(t, func(t *testing.T, s *stage) {
+		// Only a bare cat passes for harmless, so here the pauses come from a pipe.
+		notes := filepath.Join(s.dir, "project", "notes.txt")
+		s.check(syscall.Mkfifo(notes, 0o600))
 		s.prompt("Read my notes.", s.shell("cat notes.txt"), say("You need milk."))
 		if s.asksToRead {
 			s.decide(true)
 		}
+		var pipe *os.File
+		harness.Eventually(t, "cat opens the notes", func() bool {
+			pipe, _ = os.OpenFile(notes, os.O_WRONLY|syscall.O_NONBLOCK, 0) // fails while there is no reader
+			return pipe != nil
+		})
+		time.Sleep(time.Second)
+		_, err := pipe.WriteString("Buy milk.\n")
+		time.Sleep(time.Second)
+		s.check(errors.Join(err, pipe.Close()))
 		s.awaitReply("You need milk.")
 		s.expectAsked(2, "Buy milk.")
 		expect(t, "the agent's tool calls", s.status().Metrics.ToolCalls, 1)
