@@ -25,7 +25,6 @@ type conversation struct {
 	service *Service
 	process *agents.Process
 	stirred chan struct{} // a caller has changed something
-	done    chan struct{}
 	census  atomic.Pointer[Census]
 
 	mu sync.Mutex

@@ -35,13 +35,12 @@ func NewService(journal *events.Journal, version string, log *slog.Logger) *Serv
 
 // Converse takes on a process. It is an [agents.Converser].
 func (s *Service) Converse(p *agents.Process) func(context.Context) {
-	c := &conversation{service: s, process: p, stirred: make(chan struct{}, 1), done: make(chan struct{})}
+	c := &conversation{service: s, process: p, stirred: make(chan struct{}, 1)}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.live[p.AgentID] = c
 	first := s.takeOpening(p)
 	return func(ctx context.Context) {
-		defer close(c.done)
 		if first != nil {
 			first.carryOut(c)
 		}
