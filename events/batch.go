@@ -3,6 +3,7 @@ package events
 import (
 	"encoding/json"
 	"iter"
+	"slices"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -56,6 +57,20 @@ func (b *Batch) begin() []byte {
 func (b *Batch) end(data []byte) { b.data, b.ends = data, append(b.ends, len(data)) }
 
 func (b *Batch) addEncoded(event []byte) { b.end(append(b.begin(), event...)) }
+
+// addFrom adds the events of another batch, from the one at index first on.
+func (b *Batch) addFrom(other *Batch, first int) {
+	start := 0
+	if first > 0 {
+		start = other.ends[first-1] + len(",")
+	}
+	data := b.begin()
+	b.ends = slices.Grow(b.ends, len(other.ends)-first)
+	for _, end := range other.ends[first:] {
+		b.ends = append(b.ends, len(data)+end-start)
+	}
+	b.data = append(data, other.data[start:]...)
+}
 
 func (b *Batch) add(e wire.Event) {
 	data, _ := json.Marshal(e) // plain data

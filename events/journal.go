@@ -27,6 +27,7 @@ type Journal struct {
 	db      *store.DB
 	logRoot string
 	writer  *writer
+	shared  sharedLines
 
 	mu          sync.RWMutex
 	seq         uint64   // of the last event published

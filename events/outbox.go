@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -14,8 +15,9 @@ var batches = sync.Pool{New: func() any { return new(Batch) }}
 
 // An outbox gathers a subscriber's next batch. It holds none while idle.
 type outbox struct {
-	sink  Sink
-	batch *Batch
+	journal *Journal
+	sink    Sink
+	batch   *Batch
 	// oldest is the earliest time in the batch, or 0. sending shows it while the sink runs.
 	oldest  int64
 	sending *atomic.Int64
@@ -69,22 +71,56 @@ func (o *outbox) flushIfFull() error {
 // No file is open while the batch is sent.
 func (o *outbox) addLines(agentID string, c *logfile.Cursor, through uint64, least logfile.Level) error {
 	batch := o.open()
+	var shared *sharedLines
+	if least <= logfile.Debug {
+		shared = o.journal.sharing(agentID)
+	}
+	for shared != nil && !batch.full() {
+		run := shared.find(agentID, c.After(), through)
+		if run == nil {
+			break
+		}
+		batch.addFrom(&run.lines, run.indexAfter(c.After()))
+		o.date(run.time)
+		*c = run.end
+	}
+	if !batch.full() {
+		if err := o.encodeLines(agentID, c, through, least, shared); err != nil {
+			return err
+		}
+	}
+	return o.flushIfFull()
+}
+
+// encodeLines reads lines from the log itself. If shared is set, they go there too.
+func (o *outbox) encodeLines(agentID string, c *logfile.Cursor, through uint64, least logfile.Level, shared *sharedLines) error {
+	batch := o.open()
+	first, oldest := len(batch.ends), int64(0)
 	err := c.Read(through, func(line *logfile.Line) bool {
 		if line.Missing > 0 {
 			batch.add(gapEvent(agentID, line.Number, line.Number+line.Missing-1))
+			shared = nil // a run has one event for each line
 		} else if level := line.Level(); level >= least {
 			batch.addLine(agentID, line, level)
-			o.date(line.Time)
+			oldest = cmp.Or(oldest, line.Time)
 		}
 		return !batch.full()
 	})
-	if o.skipsUnreadable(err) {
+	if oldest != 0 {
+		o.date(oldest)
+	}
+	switch {
+	case o.skipsUnreadable(err):
 		batch.add(gapEvent(agentID, c.After()+1, through))
 		c.Skip(through)
-	} else if err != nil {
+	case err != nil:
 		return unreadable(agentID, err)
+	case shared != nil && len(batch.ends) > first:
+		run := &lineRun{agentID: agentID, time: oldest, end: *c}
+		run.lines.addFrom(batch, first)
+		shared.add(run)
 	}
-	return o.flushIfFull()
+	return nil
 }
 
 func unreadable(agentID string, cause error) error {

@@ -180,7 +180,7 @@ func (s *Subscription) Start() wire.Subscription { return s.start }
 
 // Run sends events to sink until ctx ends, something fails, or a follow is complete.
 func (s *Subscription) Run(ctx context.Context, sink Sink) error {
-	s.out = outbox{sink: sink, sending: &s.sending, manyLogs: s.filter.AgentID == ""}
+	s.out = outbox{journal: s.journal, sink: sink, sending: &s.sending, manyLogs: s.filter.AgentID == ""}
 	return s.deliver(ctx)
 }
 
@@ -192,6 +192,9 @@ func (s *Subscription) Close() {
 	delete(j.subscribers, s)
 	if delete(j.lineReaders[s.filter.AgentID], s); len(j.lineReaders[s.filter.AgentID]) == 0 {
 		delete(j.lineReaders, s.filter.AgentID)
+	}
+	if len(j.lineReaders) == 0 {
+		j.shared.clear()
 	}
 }
 
