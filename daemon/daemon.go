@@ -16,6 +16,7 @@ import (
 	"github.com/acpd/acpd/agents/turns"
 	"github.com/acpd/acpd/config"
 	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/events"
 	"github.com/acpd/acpd/events/audit"
 	"github.com/acpd/acpd/rpc"
@@ -104,7 +105,7 @@ func (d *daemon) serve(ctx context.Context, listeners *listeners, keyring *auth.
 		Observe: d.metrics.countCall,
 	})
 	failed, shutDown := listeners.serve(d.routes(calls), d.log)
-	if err := datadir.WriteFile(filepath.Join(d.config.DataDir, datadir.Endpoint), []byte(listeners.url+"\n")); err != nil {
+	if err := osfile.WriteFile(filepath.Join(d.config.DataDir, datadir.Endpoint), []byte(listeners.url+"\n")); err != nil {
 		// On a full disk, a daemon that can stop and remove agents beats none.
 		d.log.Error("cannot write the endpoint file", "error", err)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/acpd/acpd/config"
 	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/daemon"
 	"github.com/acpd/acpd/rpc/client"
@@ -75,7 +76,7 @@ func TestShutdownLeavesNoGoroutine(t *testing.T) {
 	_, err = c.CreateToken(ctx, wire.TokenCreateParams{Name: "brief", Role: wire.RoleGuest, ExpiresIn: new(wire.Duration(time.Hour))})
 	check(err)
 	socket := filepath.Join(dir, datadir.Socket)
-	check(datadir.WithSocketPath(socket, func(address string) error {
+	check(osfile.WithSocketPath(socket, func(address string) error {
 		half, err := net.Dial("unix", address)
 		if err == nil {
 			t.Cleanup(func() { half.Close() })

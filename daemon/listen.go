@@ -18,6 +18,7 @@ import (
 
 	"github.com/acpd/acpd/config"
 	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/rpc"
 )
 
@@ -75,7 +76,7 @@ func listenUnix(path string) (listener net.Listener, err error) {
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	err = datadir.WithSocketPath(path, func(address string) error {
+	err = osfile.WithSocketPath(path, func(address string) error {
 		unix, err := net.ListenUnix("unix", &net.UnixAddr{Name: address})
 		if err == nil {
 			unix.SetUnlinkOnClose(false) // the address may mean something else by then

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/acpd/acpd/agents"
-	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events/backup"
 	"github.com/acpd/acpd/events/store"
@@ -56,7 +56,7 @@ func Restore(archive io.Reader, dir string) (restored Restored, err error) {
 	if restored, err = unpack(archive, dir); err != nil {
 		return restored, errors.Join(fmt.Errorf("nothing was restored: %w", err), discardRestore(dir))
 	}
-	return restored, errors.Join(lock.Sync(), datadir.Sync(filepath.Dir(dir)))
+	return restored, errors.Join(lock.Sync(), osfile.Sync(filepath.Dir(dir)))
 }
 
 // checkVacant allows a new file system, and what an interrupted restore has left.
@@ -101,7 +101,7 @@ func unpack(archive io.Reader, dir string) (restored Restored, err error) {
 		restored.Agents, restored.Lost, err = agents.Disown(tx)
 		return err
 	})
-	if err := errors.Join(err, db.Close(), syncTree(filepath.Join(dir, agentsDir)), datadir.Sync(dir)); err != nil {
+	if err := errors.Join(err, db.Close(), syncTree(filepath.Join(dir, agentsDir)), osfile.Sync(dir)); err != nil {
 		return restored, err
 	}
 	return restored, os.Rename(path, filepath.Join(dir, databaseFile))
@@ -127,6 +127,6 @@ func syncTree(root string) error {
 		} else if err != nil {
 			return err
 		}
-		return datadir.Sync(path)
+		return osfile.Sync(path)
 	})
 }

@@ -36,34 +36,3 @@ func ReadToken(path string) (string, error) {
 	data, err := os.ReadFile(path)
 	return strings.Trim(string(data), "\ufeff \t\r\n"), err
 }
-
-// WriteFile replaces path with data, readable by its owner alone. After a crash
-// or a power cut, path holds either all of the old content or all of the new.
-func WriteFile(path string, data []byte) error {
-	temp := path + ".tmp"
-	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	if _, err := f.Write(data); err != nil {
-		return err
-	}
-	if err := f.Sync(); err != nil {
-		return err
-	}
-	if err := os.Rename(temp, path); err != nil {
-		return err
-	}
-	return Sync(filepath.Dir(path))
-}
-
-// Sync flushes a file, or a directory's entries, to disk.
-func Sync(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return f.Sync()
-}

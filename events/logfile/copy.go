@@ -5,7 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"path"
 	"slices"
 	"syscall"
 )
@@ -29,7 +29,7 @@ func Copy(dir string, yield func(name string, size int64, content io.Reader) err
 			continue
 		}
 		// A segment that was torn in its first block may be begun again, and so shrink.
-		if err := yield(filepath.Base(file.Name()), info.Size(), io.MultiReader(file, zeros{})); err != nil {
+		if err := yield(path.Base(file.Name()), info.Size(), io.MultiReader(file, zeros{})); err != nil {
 			return err
 		}
 	}

@@ -24,7 +24,7 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"path"
 	"strconv"
 	"strings"
 )
@@ -102,7 +102,7 @@ func parseBlockHeader(b []byte) (blockHeader, bool) {
 }
 
 func segmentPath(dir string, first uint64) string {
-	return filepath.Join(dir, fmt.Sprintf("%020d%s", first, segmentSuffix))
+	return path.Join(dir, fmt.Sprintf("%020d%s", first, segmentSuffix))
 }
 
 // listSegments returns the first line of each segment, in order.

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 )
 
 const (
@@ -169,7 +169,7 @@ func (w *Writer) Sync() error {
 		if !s.unsynced {
 			continue
 		}
-		if err := datadir.Sync(segmentPath(w.dir, s.first)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := osfile.Sync(segmentPath(w.dir, s.first)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		w.segments[i].unsynced = false

@@ -10,7 +10,7 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
-	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 )
 
 // compactionStep bounds the data in one transaction, and so in memory.
@@ -84,11 +84,11 @@ func replace(path string, old fs.FileInfo, temp string, size int64) error {
 			return err
 		}
 	}
-	if err := datadir.Sync(temp); err != nil {
+	if err := osfile.Sync(temp); err != nil {
 		return err
 	}
 	if err := os.Rename(temp, path); err != nil {
 		return err
 	}
-	return datadir.Sync(filepath.Dir(path))
+	return osfile.Sync(filepath.Dir(path))
 }

@@ -16,7 +16,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	"golang.org/x/sys/unix"
 
-	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 )
 
 const (
@@ -85,7 +85,7 @@ func create(path string) error {
 	if err := os.Rename(temp, path); err != nil {
 		return err
 	}
-	return datadir.Sync(filepath.Dir(path))
+	return osfile.Sync(filepath.Dir(path))
 }
 
 func verify(path string, size int64) error {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/acpd/acpd/config"
 	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events"
 	"github.com/acpd/acpd/events/audit"
@@ -74,7 +75,7 @@ func Open(journal *events.Journal, ownerTokenPath string) (*Keyring, error) {
 func loadOwner(path string) (record, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = datadir.WriteFile(path, []byte(newToken()+"\n")); err == nil {
+		if err = osfile.WriteFile(path, []byte(newToken()+"\n")); err == nil {
 			info, err = os.Stat(path)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -99,7 +100,7 @@ func dataDir(dir string) (string, error) {
 }
 
 func (d *dialer) dialSocket(ctx context.Context, _, _ string) (conn net.Conn, err error) {
-	err = datadir.WithSocketPath(filepath.Join(d.opts.DataDir, datadir.Socket), func(address string) (err error) {
+	err = osfile.WithSocketPath(filepath.Join(d.opts.DataDir, datadir.Socket), func(address string) (err error) {
 		conn, err = new(net.Dialer).DialContext(ctx, "unix", address)
 		return err
 	})

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc/client"
 )
@@ -68,7 +69,7 @@ func TestDialLocal(t *testing.T) {
 	wantNoDaemon("")
 
 	f := newFake(t)
-	check(datadir.WithSocketPath(filepath.Join(dir, datadir.Socket), func(address string) error {
+	check(osfile.WithSocketPath(filepath.Join(dir, datadir.Socket), func(address string) error {
 		f.listen("unix", address)
 		return nil
 	}))

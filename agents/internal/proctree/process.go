@@ -87,13 +87,29 @@ func (s stat) String() string { return fmt.Sprintf("process %d (%q)", s.PID, s.n
 // other threads has only lost its first.
 func (s stat) dead() bool { return (s.state == 'Z' || s.state == 'X') && s.threads <= 1 }
 
+// readFile reads a file of /proc in four system calls, where os.ReadFile makes ten.
+func readFile(path string) (string, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return "", &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	defer unix.Close(fd)
+	var buf [1024]byte
+	for text := ""; ; {
+		n, err := unix.Read(fd, buf[:])
+		if n <= 0 {
+			return text, os.NewSyscallError("read", err)
+		}
+		text += string(buf[:n])
+	}
+}
+
 func readStat(path string) (stat, error) {
-	data, err := os.ReadFile(path)
+	text, err := readFile(path)
 	if err != nil {
 		return stat{}, err
 	}
 	// The name may hold spaces and parentheses of its own.
-	text := string(data)
 	open, end := strings.Index(text, " ("), strings.LastIndexByte(text, ')')
 	fields := strings.Fields(text[end+1:])
 	if open < 0 || end < open || len(fields) < 22 {

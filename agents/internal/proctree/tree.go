@@ -35,8 +35,8 @@ func (t Tree) walk() []stat {
 	seen := map[int]bool{root.PID: true}
 	for i := 0; i < len(found); i++ {
 		for _, thread := range found[i].threadDirs() {
-			children, _ := os.ReadFile(thread + "/children") // it may be gone by now
-			for field := range strings.FieldsSeq(string(children)) {
+			children, _ := readFile(thread + "/children") // it may be gone by now
+			for field := range strings.FieldsSeq(children) {
 				pid, _ := strconv.Atoi(field)
 				// The parent tells a child from a stranger who has its pid by now.
 				if child, err := readStat(procPath(pid, "stat")); err == nil && seen[child.parent] && !seen[pid] {

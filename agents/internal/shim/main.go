@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/signal"
 	"strconv"
 	"syscall"
 	"time"
@@ -14,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/acpd/acpd/agents/internal/proctree"
-	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events/logfile"
 )
@@ -26,16 +25,22 @@ func init() {
 	if len(os.Args) == 0 || os.Args[0] != processName {
 		return
 	}
-	if err := run(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		syscall.Exit(1)
-	}
-	syscall.Exit(0)
+	// During init this goroutine is tied to its thread, so that each of its wakings
+	// is a switch of threads. It gets the one job that needs a thread anyway.
+	exits := newExits()
+	go func() {
+		if err := run(exits); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			syscall.Exit(1)
+		}
+		syscall.Exit(0)
+	}()
+	exits.watch()
 }
 
 // run is the life of a shim. Its working directory is the agent's, its standard
 // input is the launch, and listenerFD is its socket.
-func run() error {
+func run(exits exits) error {
 	var launch Launch
 	if err := json.NewDecoder(os.Stdin).Decode(&launch); err != nil {
 		return fmt.Errorf("read the launch: %w", err)
@@ -47,16 +52,17 @@ func run() error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("become a subreaper: %w", err)
 	}
-	// A shim ends when its agent has. These are caught and not ignored, since
-	// the agent would inherit that.
-	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT)
+	// A shim ends when its agent has.
+	if err := ignore(unix.SIGHUP, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT); err != nil {
+		return fmt.Errorf("ignore signals: %w", err)
+	}
 	self, err := proctree.Find(os.Getpid())
 	if err != nil {
 		return err
 	}
 
 	board := newBoard(Status{Shim: self, State: wire.StateRunning, Line: launch.LastLine})
-	s := newSupervisor(launch, board, proctree.Tree{Root: self})
+	s := newSupervisor(launch, board, exits, proctree.Tree{Root: self})
 	output, err := begin(launch, s, board)
 	if errors.Is(err, errClaimed) {
 		return err
@@ -82,7 +88,7 @@ func run() error {
 		if err != nil {
 			return err
 		}
-		return datadir.WriteFile(recordName(launch.Run), record)
+		return osfile.WriteFile(recordName(launch.Run), record)
 	})
 	return nil
 }

@@ -116,7 +116,7 @@ func TestImportsStayLight(t *testing.T) {
 		for _, path := range pkg.Imports {
 			if ours, ok := strings.CutPrefix(path, module); ok {
 				queue = append(queue, ours)
-			} else if first, _, _ := strings.Cut(path, "/"); slices.Contains([]string{"net", "log", "crypto", "github.com", "go.etcd.io"}, first) {
+			} else if first, _, _ := strings.Cut(path, "/"); path == "path/filepath" || slices.Contains([]string{"net", "log", "crypto", "github.com", "go.etcd.io"}, first) {
 				t.Errorf("%s imports %s", queue[0], path)
 			}
 		}

@@ -35,7 +35,8 @@
 // passes on each number once.
 //
 // This package is entered from init, before the heavy packages have
-// initialised. Keep net and log/slog out of what it imports.
+// initialised. Go takes packages in the order of their paths once their imports
+// are ready, so keep net, log/slog and path/filepath out of what it imports.
 package shim
 
 import (

@@ -7,17 +7,21 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
+	"path"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 )
 
 // environment keeps a shim small, and asleep while its agent is quiet: with the
 // collector off until the limit is near, the runtime has no periodic work.
-var environment = []string{"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=16MiB"}
+var environment = []string{
+	"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=16MiB",
+	// Nor need it watch its cgroup, name its mappings or sample its allocations.
+	"GODEBUG=updatemaxprocs=0,decoratemappings=0,memprofilerate=0",
+}
 
 // Spawn starts a shim in dir, the agent's directory, and connects to it. The
 // caller must be sure that no other shim is alive there.
@@ -31,12 +35,12 @@ func Spawn(dir string, launch Launch) (*Link, error) {
 		return nil, err
 	}
 	defer input.Close()
-	crashLog, err := os.OpenFile(filepath.Join(dir, crashLogName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	crashLog, err := os.OpenFile(path.Join(dir, crashLogName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer crashLog.Close()
-	if err := os.Remove(filepath.Join(dir, socketName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(path.Join(dir, socketName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	listener, err := openSocket(dir, func(fd int, address unix.Sockaddr) error {
@@ -54,7 +58,7 @@ func Spawn(dir string, launch Launch) (*Link, error) {
 		return nil, err
 	}
 	// An upgrade replaces the binary's file, but /proc/self/exe stays this release.
-	link.child, err = syscall.ForkExec("/proc/self/exe", []string{processName, filepath.Base(dir)}, &syscall.ProcAttr{
+	link.child, err = syscall.ForkExec("/proc/self/exe", []string{processName, path.Base(dir)}, &syscall.ProcAttr{
 		Dir:   dir,
 		Env:   environment,
 		Files: []uintptr{input.Fd(), crashLog.Fd(), crashLog.Fd(), listenerFD: uintptr(listener)},
@@ -90,11 +94,11 @@ func openSocket(dir string, attach func(fd int, address unix.Sockaddr) error) (i
 	if err != nil {
 		return 0, os.NewSyscallError("socket", err)
 	}
-	path := filepath.Join(dir, socketName)
-	err = datadir.WithSocketPath(path, func(address string) error { return attach(fd, &unix.SockaddrUnix{Name: address}) })
+	socket := path.Join(dir, socketName)
+	err = osfile.WithSocketPath(socket, func(address string) error { return attach(fd, &unix.SockaddrUnix{Name: address}) })
 	if err != nil {
 		unix.Close(fd)
-		return 0, &fs.PathError{Op: "open", Path: path, Err: err}
+		return 0, &fs.PathError{Op: "open", Path: socket, Err: err}
 	}
 	return fd, nil
 }
@@ -107,7 +111,7 @@ var (
 
 // ReadRecord returns the final status of a run whose shim has gone.
 func ReadRecord(dir string, run int) (Status, error) {
-	data, err := os.ReadFile(filepath.Join(dir, recordName(run)))
+	data, err := os.ReadFile(path.Join(dir, recordName(run)))
 	if errors.Is(err, fs.ErrNotExist) {
 		return Status{}, ErrNeverStarted
 	} else if err != nil {

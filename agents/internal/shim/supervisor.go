@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -42,20 +40,18 @@ type supervisor struct {
 
 	requests chan request
 	reported chan struct{}
-	children chan os.Signal
+	exits    exits
 
 	exit     Exit
 	ranSince time.Time // zero while paused
 	killAt   time.Time // zero until the tree is being ended
 }
 
-func newSupervisor(launch Launch, board *board, tree proctree.Tree) *supervisor {
-	s := &supervisor{
+func newSupervisor(launch Launch, board *board, exits exits, tree proctree.Tree) *supervisor {
+	return &supervisor{
 		board: board, tree: tree, stopTimeout: launch.StopTimeout, allowance: launch.Allowance,
-		requests: make(chan request), reported: make(chan struct{}, 1), children: make(chan os.Signal, 1),
+		requests: make(chan request), reported: make(chan struct{}, 1), exits: exits,
 	}
-	signal.Notify(s.children, unix.SIGCHLD)
-	return s
 }
 
 // supervise returns once every process has gone.
@@ -68,10 +64,11 @@ func (s *supervisor) supervise() {
 		} else {
 			alarm.Stop()
 		}
+		poke(s.exits.wanted)
 		select {
 		case r := <-s.requests:
 			r.done <- s.obey(r.Command)
-		case <-s.children:
+		case <-s.exits.seen:
 		case <-s.reported:
 		case <-alarm.C:
 		}

@@ -18,7 +18,7 @@ import (
 
 	"github.com/acpd/acpd/cmd/internal/expect"
 	"github.com/acpd/acpd/cmd/internal/harness"
-	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 )
 
 func TestAWrongHeaderGets401(t *testing.T) {
@@ -108,7 +108,7 @@ func TestTheUnixSocketNeedsATokenToo(t *testing.T) {
 	d.DataDir = filepath.Join(d.DataDir, strings.Repeat("a long path ", 12)+"data")
 	d.Start()
 	socket := &http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (conn net.Conn, err error) {
-		err = datadir.WithSocketPath(filepath.Join(d.DataDir, "acpd.sock"), func(path string) error {
+		err = osfile.WithSocketPath(filepath.Join(d.DataDir, "acpd.sock"), func(path string) error {
 			conn, err = net.Dial("unix", path)
 			return err
 		})

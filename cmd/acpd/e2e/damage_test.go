@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/acpd/acpd/cmd/internal/expect"
-	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events/store"
 )
@@ -63,7 +63,7 @@ func TestANewerShimIsLeftAlone(t *testing.T) {
 	socket := r.agentFile(id, "shim.sock")
 	expect.OK(t, os.Remove(socket))
 	var listener net.Listener
-	expect.OK(t, datadir.WithSocketPath(socket, func(address string) (err error) {
+	expect.OK(t, osfile.WithSocketPath(socket, func(address string) (err error) {
 		listener, err = net.Listen("unix", address)
 		return err
 	}))

@@ -132,6 +132,11 @@ func TestTheRestEndWithTheMainProcess(t *testing.T) {
 		r.ends(id, "failed signaled SIGKILL")
 		r.gone(id)
 	})
+	for _, signal := range []string{"HUP", "INT", "QUIT", "TERM"} {
+		r.run("the shim ignores "+signal+" and the agent does not", func(_ *testing.T, r *rig) {
+			r.ends(r.start(shell("ulimit -c 0; kill -%s $PPID $$; sleep 300", signal)), "failed signaled SIG"+signal)
+		})
+	}
 	r.run("signalling its own group", func(_ *testing.T, r *rig) {
 		r.ends(r.sh("sleep 300 & kill -KILL 0"), "failed signaled SIGKILL")
 	})

@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc/client"
 )
@@ -65,5 +65,5 @@ func writeWhole(path string, write func(io.Writer) error) error {
 	if err := os.Rename(temp.Name(), path); err != nil || runtime.GOOS == "windows" { // which cannot flush a directory
 		return err
 	}
-	return datadir.Sync(dir)
+	return osfile.Sync(dir)
 }

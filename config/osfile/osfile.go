@@ -1,0 +1,41 @@
+// Package osfile writes files that outlast a power cut, and reaches sockets with
+// long paths. It is the daemon's own, not a public API.
+//
+// The shim uses it, so it takes paths with slashes and does without path/filepath.
+package osfile
+
+import (
+	"os"
+	"path"
+)
+
+// WriteFile replaces a file with data, readable by its owner alone. After a crash
+// or a power cut, it holds either all of the old content or all of the new.
+func WriteFile(name string, data []byte) error {
+	temp := name + ".tmp"
+	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if _, err := f.Write(data); err != nil {
+		return err
+	}
+	if err := f.Sync(); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, name); err != nil {
+		return err
+	}
+	return Sync(path.Dir(name))
+}
+
+// Sync flushes a file, or a directory's entries, to disk.
+func Sync(name string) error {
+	f, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return f.Sync()
+}
