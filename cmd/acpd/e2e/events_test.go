@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -95,6 +96,7 @@ func TestResumingFromACursor(t *testing.T) {
 	}
 	// The subscriber hangs up after every few events, and once the daemon does.
 	cursor := wire.SubscribeParams{AfterSeq: new(uint64), AfterLines: map[string]uint64{}}
+	cursor.Since = new(time.Unix(0, 0)) // as the reply to after_seq 0 has it
 	stories := map[string][]string{}
 	for visit, ended := 0, 0; ended < 3; visit++ {
 		if visit == 3 {
