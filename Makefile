@@ -83,6 +83,20 @@ $(LINT):
 benchmarks:
 	go test -p 1 -run '^$$' -bench . -count 5 ./...
 
+# These measure the built binary: see docs/performance.md. ARGS is passed on, as in ARGS='--only stop'.
+.PHONY: bench bin/acpd-bench
+
+# This needs Debian's apt-get and python3, Node and npm.
+bench: build bin/acpd-bench .cache/peers/.installed
+	@bin/acpd-bench peers $(ARGS)
+
+bin/acpd-bench:
+	CGO_ENABLED=0 go build -o $@ ./cmd/acpd-bench
+
+.cache/peers/.installed: $(wildcard testdata/bench/*)
+	testdata/bench/install-peers.sh $(@D)
+	touch $@
+
 # go test fuzzes one target at a time.
 fuzz:
 	@set -e; for package in $$(go list ./...); do \

@@ -1,0 +1,135 @@
+//go:build linux
+
+// Package acpd runs the daemon in a lab, and calls it with a client that is
+// cheaper than the public one, so that it is the daemon that is measured.
+package acpd
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/lab"
+	"github.com/acpd/acpd/config/datadir"
+	"github.com/acpd/acpd/config/wire"
+)
+
+// Idler is the program of an agent that does nothing.
+const Idler = "sleep"
+
+// Idle is its command, which ends by itself should the lab be killed outright.
+var Idle = []string{Idler, "3600"}
+
+// A Daemon is "acpd serve" on one data directory, across restarts.
+type Daemon struct {
+	*lab.Process
+	// Conn is the owner's connection, on the Unix socket.
+	Conn *Conn
+	// Dir is the data directory, and Token the owner's.
+	Dir, Token string
+
+	lab            *lab.Lab
+	binary, config string
+}
+
+// Start starts a daemon with the given YAML as its configuration.
+func Start(ctx context.Context, l *lab.Lab, binary, configuration string) (d *Daemon, err error) {
+	d = &Daemon{lab: l, binary: binary}
+	if d.Dir, err = os.MkdirTemp(l.Path(), "acpd-"); err != nil {
+		return nil, err
+	}
+	if d.config, err = l.Write(filepath.Base(d.Dir)+".yaml", configuration); err != nil {
+		return nil, err
+	}
+	return d, d.serve(ctx)
+}
+
+// Command returns a run of acpd that finds this daemon.
+func (d *Daemon) Command(args ...string) *exec.Cmd {
+	env := []string{"ACPD_DATA_DIR=" + d.Dir, "ACPD_CONFIG=" + d.config, "ACPD_LISTEN=127.0.0.1:0"}
+	return d.lab.Command(env, append([]string{d.binary}, args...)...)
+}
+
+// serve returns when a new process has answered a call about its agents.
+func (d *Daemon) serve(ctx context.Context) (err error) {
+	if d.Process, err = d.lab.Start(d.Command("serve")); err != nil {
+		return err
+	}
+	err = d.Await(ctx, func() (err error) {
+		if d.Token, err = datadir.ReadToken(filepath.Join(d.Dir, datadir.OwnerToken)); err == nil {
+			d.Conn, err = d.Dial(ctx)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	_, err = Call[wire.AgentList](d.Conn, "list", wire.Page{Limit: 1})
+	return err
+}
+
+// Recover kills the daemon, and returns the time from the next one's exec to its
+// first answer. It fails unless the agents are still the same live processes.
+func (d *Daemon) Recover(ctx context.Context, agents []wire.Status) (time.Duration, error) {
+	d.Kill()
+	d.Conn.Close()
+	began := time.Now()
+	if err := d.serve(ctx); err != nil {
+		return 0, err
+	}
+	took := time.Since(began)
+	recovered, err := Batch[wire.Status](d.Conn, "inspect", Refs(agents))
+	if err != nil {
+		return 0, err
+	}
+	for i, a := range recovered {
+		if a.State != wire.StateRunning || a.PID == nil || *a.PID != *agents[i].PID || !lab.Runs(*a.PID, Idler) {
+			return 0, fmt.Errorf("agent %s did not survive the daemon: it is %s", a.AgentID, a.State)
+		}
+	}
+	return took, nil
+}
+
+// Dial connects to the Unix socket as the owner.
+func (d *Daemon) Dial(ctx context.Context) (*Conn, error) {
+	return dial(ctx, "unix", filepath.Join(d.Dir, datadir.Socket), d.Token)
+}
+
+// TCP returns the daemon's address on loopback.
+func (d *Daemon) TCP() (Address, error) {
+	endpoint, err := os.ReadFile(filepath.Join(d.Dir, datadir.Endpoint))
+	if err != nil {
+		return "", err
+	}
+	u, err := url.Parse(strings.TrimSpace(string(endpoint)))
+	if err != nil {
+		return "", err
+	}
+	return Address(u.Host), nil
+}
+
+// An Address is a daemon's HOST:PORT.
+type Address string
+
+// Dial connects with a token, or without if that is empty.
+func (a Address) Dial(ctx context.Context, token string) (*Conn, error) {
+	return dial(ctx, "tcp", string(a), token)
+}
+
+func dial(ctx context.Context, network, address, token string) (*Conn, error) {
+	header := http.Header{}
+	if token != "" {
+		header.Set("Authorization", "Bearer "+token)
+	}
+	socket, err := lab.DialSocket(ctx, network, address, "/rpc", header)
+	if err != nil {
+		return nil, err
+	}
+	return &Conn{socket}, nil
+}
