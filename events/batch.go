@@ -1,6 +1,7 @@
 package events
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"iter"
 	"slices"
@@ -91,27 +92,43 @@ func (b *Batch) addLine(agentID string, line *logfile.Line, level logfile.Level)
 		b.linePrefix, b.lineAgent, b.lineTime = p, agentID, line.Time
 	}
 	data := strconv.AppendUint(append(b.begin(), b.linePrefix...), line.Number, 10)
-	data = append(append(data, `,"stream":"`...), line.Stream.String()...)
-	data = append(append(data, `","level":"`...), level.String()...)
-	data = appendString(append(data, `","message":`...), line.Text)
-	data = strconv.AppendBool(append(data, `,"partial":`...), line.Partial)
-	b.end(append(data, '}'))
-}
-
-// appendString appends text as a JSON string. Bytes that are not UTF-8 become U+FFFD.
-func appendString(data, text []byte) []byte {
-	for _, c := range text {
-		if needsCare[c] {
-			quoted, _ := json.Marshal(string(text)) // a string always encodes
-			return append(data, quoted...)
-		}
+	data = appendString(append(data, lineInfixes[line.Stream&1][level]...), line.Text)
+	if line.Partial {
+		b.end(append(data, `,"partial":true}`...))
+	} else {
+		b.end(append(data, `,"partial":false}`...))
 	}
-	return append(append(append(data, '"'), text...), '"')
 }
 
-var needsCare = func() (table [256]bool) {
-	for c := range table {
-		table[c] = c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf
+// lineInfixes holds what stands between a line's number and its text.
+var lineInfixes = func() (table [2][logfile.Error + 1]string) {
+	for _, stream := range []logfile.Stream{logfile.Stdout, logfile.Stderr} {
+		for level := logfile.Debug; level <= logfile.Error; level++ {
+			table[stream&1][level] = `,"stream":"` + stream.String() + `","level":"` + level.String() + `","message":`
+		}
 	}
 	return table
 }()
+
+// appendString appends text as a JSON string. Bytes that are not UTF-8 become U+FFFD.
+func appendString(data, text []byte) []byte {
+	if isPlain(text) {
+		return append(append(append(data, '"'), text...), '"')
+	}
+	quoted, _ := json.Marshal(string(text)) // a string always encodes
+	return append(data, quoted...)
+}
+
+// isPlain reports whether text is ASCII that needs no escapes. It looks at eight bytes at a time.
+func isPlain(text []byte) bool {
+	const each = 0x0101010101010101
+	var found uint64
+	for ; len(text) >= 8; text = text[8:] {
+		// A byte's top bit ends up set if it was, if the byte is below a space, or if a XOR made it zero.
+		w := binary.LittleEndian.Uint64(text)
+		found |= w | (w - each*' ') | ((w ^ each*'"') - each) | ((w ^ each*'\\') - each)
+	}
+	return found&(each*0x80) == 0 && !slices.ContainsFunc(text, func(c byte) bool {
+		return c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf
+	})
+}

@@ -116,9 +116,7 @@ func wordLevel(line []byte) Level {
 			inProse = inProse && b == ' '
 			i++
 		default:
-			for i < len(line) && (isLetter(line[i]) || line[i] == '_') {
-				i++
-			}
+			i += wordLength(line[i:])
 			if level := namedLevel(line[start:i]); level != 0 && isLabel(line, start, i, inProse) {
 				return level
 			}
@@ -128,6 +126,22 @@ func wordLevel(line []byte) Level {
 	}
 	return 0
 }
+
+func wordLength(text []byte) int {
+	for i, b := range text {
+		if !inWord[b] {
+			return i
+		}
+	}
+	return len(text)
+}
+
+var inWord = func() (table [256]bool) {
+	for b := range table {
+		table[b] = isLetter(byte(b)) || b == '_'
+	}
+	return table
+}()
 
 func isLabel(line []byte, start, end int, inProse bool) bool {
 	if upper := line[end-1] <= 'Z'; upper {
