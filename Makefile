@@ -84,11 +84,14 @@ benchmarks:
 	go test -p 1 -run '^$$' -bench . -count 5 ./...
 
 # These measure the built binary: see docs/performance.md. ARGS is passed on, as in ARGS='--only stop'.
-.PHONY: bench bin/acpd-bench
+.PHONY: bench scale flood soak bin/acpd-bench
 
 # This needs Debian's apt-get and python3, Node and npm.
 bench: build bin/acpd-bench .cache/peers/.installed
 	@bin/acpd-bench peers $(ARGS)
+
+scale flood soak: build bin/acpd-bench
+	@bin/acpd-bench $@ $(ARGS)
 
 bin/acpd-bench:
 	CGO_ENABLED=0 go build -o $@ ./cmd/acpd-bench

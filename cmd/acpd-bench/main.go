@@ -21,13 +21,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/lab"
-	"github.com/acpd/acpd/cmd/acpd-bench/internal/peers"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/report"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/workload"
+	"github.com/acpd/acpd/cmd/internal/fakeagent"
 )
 
 func main() {
 	workload.RunIfAsked()
+	fakeagent.RunIfAsked()
 	// The signals stay caught to the end, so that a second Ctrl-C cannot cut the cleaning short.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	err := newRoot().ExecuteContext(ctx)
@@ -40,7 +41,7 @@ func main() {
 func newRoot() *cobra.Command {
 	root := &cobra.Command{Use: "acpd-bench", Short: "Measure acpd", SilenceUsage: true}
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(newPeers())
+	root.AddCommand(newPeers(), newScale(), newFlood(), newSoak())
 	return root
 }
 
@@ -68,19 +69,4 @@ func newSuite(name, short string, o *lab.Options, run func(context.Context) erro
 func addRowFlags(cmd *cobra.Command, o *lab.Options, runs int) {
 	cmd.Flags().IntVar(&o.Runs, "runs", runs, "how many times to measure each row")
 	cmd.Flags().StringSliceVar(&o.Only, "only", nil, "the rows to measure (default all)")
-}
-
-func newPeers() *cobra.Command {
-	s := peers.Suite{Sizes: peers.FullSize}
-	cmd := newSuite("peers", "Compare acpd with supervisord, pm2 and nats-server", &s.Options, func(ctx context.Context) (err error) {
-		if s.Dir, err = filepath.Abs(s.Dir); err != nil {
-			return err
-		}
-		return s.Run(ctx)
-	})
-	addRowFlags(cmd, &s.Options, 5)
-	cmd.Flags().StringSliceVar(&s.With, "with", nil, `the peers to measure, or "acpd" for none (default all)`)
-	cmd.Flags().StringVar(&s.Dir, "peers", ".cache/peers", "where the peers are unpacked")
-	cmd.Flags().DurationVar(&s.Idle, "idle", s.Idle, "how long the row idle lasts")
-	return cmd
 }

@@ -29,9 +29,9 @@ func (c *Conn) StartMany(p wire.StartParams, n int) ([]wire.Status, error) {
 	return Batch[wire.Status](c, "start", slices.Repeat([]wire.StartParams{p}, n))
 }
 
-// Follow turns the connection into a stream of an agent's whole log, in batches.
-func (c *Conn) Follow(agentID string) error {
-	_, err := Call[wire.Subscription](c, "logs", wire.LogsParams{AgentID: agentID, After: new(uint64), Follow: true, Batch: true})
+// Follow turns the connection into a stream of an agent's log after a line, in batches.
+func (c *Conn) Follow(agentID string, after int) error {
+	_, err := Call[wire.Subscription](c, "logs", wire.LogsParams{AgentID: agentID, After: new(uint64(after)), Follow: true, Batch: true})
 	return err
 }
 

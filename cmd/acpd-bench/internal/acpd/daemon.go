@@ -47,7 +47,11 @@ func Start(ctx context.Context, l *lab.Lab, binary, configuration string) (d *Da
 	if d.config, err = l.Write(filepath.Base(d.Dir)+".yaml", configuration); err != nil {
 		return nil, err
 	}
-	return d, d.serve(ctx)
+	if err := d.serve(ctx); err != nil {
+		return nil, err
+	}
+	// It may answer on the Unix socket before it has written its address.
+	return d, d.Await(ctx, func() error { _, err := d.TCP(); return err })
 }
 
 // Command returns a run of acpd that finds this daemon.
@@ -97,8 +101,11 @@ func (d *Daemon) Recover(ctx context.Context, agents []wire.Status) (time.Durati
 }
 
 // Dial connects to the Unix socket as the owner.
-func (d *Daemon) Dial(ctx context.Context) (*Conn, error) {
-	return dial(ctx, "unix", filepath.Join(d.Dir, datadir.Socket), d.Token)
+func (d *Daemon) Dial(ctx context.Context) (*Conn, error) { return d.DialAs(ctx, d.Token) }
+
+// DialAs connects to the Unix socket with a token.
+func (d *Daemon) DialAs(ctx context.Context, token string) (*Conn, error) {
+	return dial(ctx, "unix", filepath.Join(d.Dir, datadir.Socket), token)
 }
 
 // TCP returns the daemon's address on loopback.

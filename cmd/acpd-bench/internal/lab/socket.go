@@ -26,7 +26,12 @@ type Socket struct {
 func DialSocket(ctx context.Context, network, address, path string, header http.Header) (*Socket, error) {
 	transport := &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, network, address)
+			conn, err := new(net.Dialer).DialContext(ctx, network, address)
+			if tcp, ok := conn.(*net.TCPConn); ok {
+				// Thousands of connections in TIME_WAIT would use up the machine's ports.
+				_ = tcp.SetLinger(0)
+			}
+			return conn, err
 		},
 	}
 	defer transport.CloseIdleConnections() // a refusal would leave one

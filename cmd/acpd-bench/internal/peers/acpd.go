@@ -71,7 +71,7 @@ func (s *acpdServer) follow(ctx context.Context) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return conn, conn.Follow(s.agents[0].AgentID)
+	return conn, conn.Follow(s.agents[0].AgentID, 0)
 }
 
 func (s *acpdServer) dial(ctx context.Context) (*acpd.Conn, error) {

@@ -67,7 +67,7 @@ func (s *stage) receive(read func(io.Reader) error) error {
 func (s *stage) count(lines int) (float64, error) {
 	var total atomic.Int64
 	err := s.receive(func(r io.Reader) error {
-		got, err := workload.Count(r, lines)
+		got, err := workload.Count(r, 0, lines)
 		total.Add(int64(got))
 		return err
 	})

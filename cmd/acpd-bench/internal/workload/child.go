@@ -78,7 +78,7 @@ func serve(gate string) error {
 
 func (o Output) print(to io.Writer) error {
 	padding := bytes.Repeat([]byte("x"), LineBytes-digits-len("#\n"))
-	line := fmt.Appendf(nil, "%s%s%0*d%c\n%s", o.Before, padding, digits, 0, mark, o.After)
+	line := fmt.Appendf(nil, "%s%s%s\n%s", o.Before, padding, Ending(0), o.After)
 	number := line[len(o.Before)+len(padding):][:digits]
 	if o.Interval > 0 {
 		return o.printClock(to, line, number)

@@ -15,9 +15,13 @@ const readBytes = 128 << 10
 // ErrDisorder means that lines were lost, repeated or swapped on the way.
 var ErrDisorder = errors.New("the lines are not those printed")
 
-// Count reads until want numbered lines have come, in any framing, and returns
-// how many did. It checks the last number of each read against the count.
-func Count(r io.Reader, want int) (got int, err error) {
+// Ending returns how the line with that number ends.
+func Ending(number int) string { return fmt.Sprintf("%0*d%c", digits, number, mark) }
+
+// Count reads the lines after one number and up to another, in any framing, and
+// returns how far it got. It checks the last number of each read against its count.
+func Count(r io.Reader, after, want int) (got int, err error) {
+	got = after
 	for buffer := make([]byte, readBytes); got < want; {
 		if err != nil {
 			return got, fmt.Errorf("after %d of %d lines: %w", got, want, err)

@@ -1,0 +1,124 @@
+//go:build linux
+
+package scale
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/acpd"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/workload"
+	"github.com/acpd/acpd/config/wire"
+)
+
+// few is the size of a page, and how far from the end a short replay starts.
+const few = 100
+
+// An operation returns how long its measured part took.
+type operation struct {
+	name, title string
+	run         func(*world, context.Context) (time.Duration, error)
+}
+
+// An expectation says how much more an operation may cost in the larger daemon.
+type expectation struct {
+	operation
+	growth float64
+}
+
+// A dimension is something that a daemon holds more or less of.
+type dimension struct {
+	name         string
+	size         int
+	fill         func(*world, context.Context, int) error
+	expectations []expectation
+}
+
+func dimensions(s Sizes) []dimension {
+	var (
+		inspect    = operation{"inspect", "`inspect`", (*world).inspect}
+		page       = operation{"page", "`list`, the first 100", (*world).listPage}
+		list       = operation{"list", "`list`, whole", (*world).listAll}
+		seek       = operation{"seek", "`logs`, 100 lines after a random one", (*world).seek}
+		tail       = operation{"tail", "`logs`, the last 100", (*world).tail}
+		follow     = operation{"replay", "replay the whole log", (*world).followAll}
+		followEnd  = operation{"replay-end", "replay its last 100 lines", (*world).followEnd}
+		replay     = operation{"replay", "replay all events", (*world).replayAll}
+		replayEnd  = operation{"replay-end", "replay the last 100 events", (*world).replayEnd}
+		replayOne  = operation{"replay-one", "replay one quiet agent's events", (*world).replayOne}
+		recovery   = operation{"recovery", "recovery", (*world).recovery}
+		startAgent = operation{"start", "`start`", (*world).start}
+	)
+	// Starting comes last, because it adds events.
+	return []dimension{
+		{"agents", s.Agents, (*world).fillAgents, []expectation{
+			{inspect, 1}, {page, 1}, {list, factor}, {replay, factor}, {replayEnd, 1}, {replayOne, 1}, {recovery, factor}, {startAgent, 1},
+		}},
+		{"lines", s.Lines, (*world).fillLines, []expectation{
+			{inspect, 1}, {page, 1}, {seek, 1}, {tail, 1}, {follow, factor}, {followEnd, 1}, {recovery, 1}, {startAgent, 1},
+		}},
+		{"events", s.Events, (*world).fillEvents, []expectation{
+			{inspect, 1}, {page, 1}, {replay, factor}, {replayEnd, 1}, {replayOne, 1}, {recovery, 1}, {startAgent, 1},
+		}},
+	}
+}
+
+// scan times one call, whose reply must contain want.
+func (w *world) scan(method string, params any, want string) (time.Duration, error) {
+	request, began := acpd.Request(method, params), time.Now()
+	_, err := w.Conn.Scan(request, want)
+	return time.Since(began), err
+}
+
+func (w *world) inspect(context.Context) (time.Duration, error) {
+	return w.scan("inspect", wire.AgentRef{AgentID: w.subject}, `"state":"running"`)
+}
+
+func (w *world) listPage(context.Context) (time.Duration, error) {
+	return w.scan("list", wire.Page{Limit: few}, w.idlers[0].AgentID)
+}
+
+func (w *world) listAll(context.Context) (time.Duration, error) {
+	listed, began := 0, time.Now()
+	for page := (wire.Page{}); listed == 0 || page.Cursor != ""; {
+		answer, err := w.Conn.Scan(acpd.Request("list", page), `"agent_id"`)
+		if err != nil {
+			return 0, err
+		}
+		listed += bytes.Count(answer, []byte(`"agent_id"`))
+		_, rest, _ := bytes.Cut(answer, []byte(`"next_cursor":"`))
+		cursor, _, _ := bytes.Cut(rest, []byte(`"`))
+		page.Cursor = string(cursor)
+	}
+	if listed != len(w.idlers) {
+		return 0, fmt.Errorf("listed %d of %d agents", listed, len(w.idlers))
+	}
+	return time.Since(began), nil
+}
+
+func (w *world) seek(context.Context) (time.Duration, error) {
+	after := rand.IntN(w.lines - few)
+	return w.scan("logs", wire.LogsParams{AgentID: w.subject, After: new(uint64(after)), Limit: few}, workload.Ending(after+few))
+}
+
+func (w *world) tail(context.Context) (time.Duration, error) {
+	return w.scan("logs", wire.LogsParams{AgentID: w.subject, Tail: new(few)}, workload.Ending(w.lines))
+}
+
+func (w *world) recovery(ctx context.Context) (time.Duration, error) { return w.Recover(ctx, w.idlers) }
+
+// start times one more agent, and then takes it away again.
+func (w *world) start(context.Context) (time.Duration, error) {
+	began := time.Now()
+	agent, err := acpd.Call[wire.AgentRef](w.Conn, "start", acpd.Command(acpd.Idle...))
+	took := time.Since(began)
+	for _, method := range []string{"stop", "remove"} {
+		if err == nil {
+			_, err = acpd.Call[wire.Empty](w.Conn, method, agent)
+		}
+	}
+	return took, err
+}

@@ -1,0 +1,130 @@
+//go:build linux
+
+// Package scale measures how the cost of each operation grows when the daemon
+// holds ten times as much. Start reading at operations.go.
+package scale
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/lab"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/report"
+)
+
+const (
+	// factor is how much more the larger daemon holds.
+	factor = 10
+	// margin is how far beyond the expected growth is put down to noise and caches.
+	margin = 1.5
+)
+
+// Sizes are what the smaller daemon holds.
+type Sizes struct {
+	Agents, Lines, Events int
+	// Spell is how long an operation is repeated for one sample.
+	Spell time.Duration
+}
+
+// FullSize is the work that the manual reports.
+var FullSize = Sizes{Agents: 200, Lines: 1_000_000, Events: 100_000, Spell: 200 * time.Millisecond}
+
+// A Suite is a measurement of growth. Its Only may name dimensions, and rows as DIMENSION/OPERATION.
+type Suite struct {
+	lab.Options
+	Sizes
+}
+
+// Run prints the table. A dimension that fails ends early, and is in the error.
+func (s Suite) Run(ctx context.Context) error {
+	if s.Agents < 1 || s.Lines <= few || s.Events < 1 {
+		return fmt.Errorf("the sizes must be positive, with more than %d lines", few)
+	}
+	chosen, err := s.choose()
+	if err != nil {
+		return err
+	}
+	table := report.Table{{"what grows", "operation", "before (ms)", "after (ms)", "growth", "expected", "result"}}
+	var failures []error
+	for _, d := range chosen {
+		err := lab.Run(ctx, func(ctx context.Context, l *lab.Lab) error { return s.measure(ctx, l, d, &table) })
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		} else if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", d.name, err))
+		}
+	}
+	table.Print(s.Out)
+	fmt.Fprintf(s.Out, "Medians of %d interleaved runs. Growth of up to %g times the expected is met.\n", s.Runs, margin)
+	return errors.Join(failures...)
+}
+
+func (s Suite) choose() (chosen []dimension, err error) {
+	var names []string
+	for _, d := range dimensions(s.Sizes) {
+		names = append(names, d.name)
+		var wanted []expectation
+		for _, e := range d.expectations {
+			name := d.name + "/" + e.name
+			names = append(names, name)
+			if len(s.Only) == 0 || slices.Contains(s.Only, d.name) || slices.Contains(s.Only, name) {
+				wanted = append(wanted, e)
+			}
+		}
+		if d.expectations = wanted; len(wanted) > 0 {
+			chosen = append(chosen, d)
+		}
+	}
+	_, err = lab.Select(names, s.Only, func(name string) string { return name })
+	return chosen, err
+}
+
+// measure keeps both daemons up and has them take turns, so that a drift in the
+// machine's speed is not taken for growth.
+func (s Suite) measure(ctx context.Context, l *lab.Lab, d dimension, table *report.Table) (err error) {
+	var worlds [2]*world
+	for i, size := range []int{d.size, d.size * factor} {
+		fmt.Fprintf(s.Progress, "making %d %s\n", size, d.name)
+		if worlds[i], err = newWorld(ctx, l, s.Acpd, d, size); err != nil {
+			return err
+		}
+	}
+	grows := fmt.Sprintf("%s, %s to %s", d.name, report.Number(float64(d.size)), report.Number(float64(d.size*factor)))
+	for _, e := range d.expectations {
+		var costs [2][]float64
+		for range s.Runs {
+			for i, w := range worlds {
+				cost, err := s.sample(ctx, w, e.operation)
+				if err != nil {
+					return fmt.Errorf("%s: %w", e.name, err)
+				}
+				costs[i] = append(costs[i], cost)
+			}
+		}
+		before, after := report.Median(costs[0]), report.Median(costs[1])
+		fmt.Fprintf(s.Progress, "%-22s %9s %9s\n", d.name+"/"+e.name, report.Number(before), report.Number(after))
+		table.Add(grows, e.title, report.Number(before), report.Number(after),
+			report.Number(after/before), report.Number(e.growth), report.Verdict(e.allows(after/before)))
+	}
+	return nil
+}
+
+func (e expectation) allows(growth float64) bool { return growth <= e.growth*margin }
+
+// sample returns the median cost, in milliseconds, of an operation over one spell.
+func (s Suite) sample(ctx context.Context, w *world, op operation) (float64, error) {
+	// A daemon that never answers is killed, which fails the call.
+	defer time.AfterFunc(lab.Patience, w.Kill).Stop()
+	var costs []float64
+	for began := time.Now(); len(costs) == 0 || time.Since(began) < s.Spell; {
+		took, err := op.run(w, ctx)
+		if err != nil {
+			return 0, err
+		}
+		costs = append(costs, report.Millis(took))
+	}
+	return report.Median(costs), nil
+}

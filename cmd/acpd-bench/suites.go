@@ -1,0 +1,59 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/flood"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/peers"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/scale"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/soak"
+)
+
+func newPeers() *cobra.Command {
+	s := peers.Suite{Sizes: peers.FullSize}
+	cmd := newSuite("peers", "Compare acpd with supervisord, pm2 and nats-server", &s.Options, func(ctx context.Context) (err error) {
+		if s.Dir, err = filepath.Abs(s.Dir); err != nil {
+			return err
+		}
+		return s.Run(ctx)
+	})
+	addRowFlags(cmd, &s.Options, 5)
+	cmd.Flags().StringSliceVar(&s.With, "with", nil, `the peers to measure, or "acpd" for none (default all)`)
+	cmd.Flags().StringVar(&s.Dir, "peers", ".cache/peers", "where the peers are unpacked")
+	cmd.Flags().DurationVar(&s.Idle, "idle", s.Idle, "how long the row idle lasts")
+	return cmd
+}
+
+func newScale() *cobra.Command {
+	s := scale.Suite{Sizes: scale.FullSize}
+	cmd := newSuite("scale", "Measure how costs grow with ten times as much", &s.Options, func(ctx context.Context) error { return s.Run(ctx) })
+	addRowFlags(cmd, &s.Options, 5)
+	cmd.Flags().IntVar(&s.Agents, "agents", s.Agents, "the smaller number of agents")
+	cmd.Flags().IntVar(&s.Lines, "lines", s.Lines, "the smaller number of lines")
+	cmd.Flags().IntVar(&s.Events, "events", s.Events, "the smaller number of stored events")
+	return cmd
+}
+
+func newFlood() *cobra.Command {
+	s := flood.Suite{Sizes: flood.FullSize}
+	cmd := newSuite("flood", "Time one caller's stop during another's flood", &s.Options, func(ctx context.Context) error { return s.Run(ctx) })
+	addRowFlags(cmd, &s.Options, 3)
+	cmd.Flags().IntVar(&s.InFlight, "in-flight", s.InFlight, "the calls pipelined on each connection")
+	cmd.Flags().IntVar(&s.Held, "held", s.Held, "the connections held open")
+	return cmd
+}
+
+func newSoak() *cobra.Command {
+	var s soak.Suite
+	cmd := newSuite("soak", "Check that short-lived agents leave nothing growing", &s.Options, func(ctx context.Context) error { return s.Run(ctx) })
+	cmd.Flags().DurationVar(&s.Length, "for", 20*time.Minute, "how long to run")
+	cmd.Flags().DurationVar(&s.Retention, "retention", 10*time.Second, "the daemon's retention")
+	cmd.Flags().IntVar(&s.Rate, "rate", 20, "agents started in a second")
+	return cmd
+}
