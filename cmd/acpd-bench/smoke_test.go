@@ -1,0 +1,90 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/acpd"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/flood"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/lab"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/peers"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/scale"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/workload"
+	"github.com/acpd/acpd/cmd/internal/expect"
+	"github.com/acpd/acpd/cmd/internal/fakeagent"
+	"github.com/acpd/acpd/cmd/internal/harness"
+)
+
+// No test here is parallel, because a lab ends every descendant of the process.
+func TestMain(m *testing.M) {
+	workload.RunIfAsked()
+	fakeagent.RunIfAsked()
+	os.Exit(harness.Main(m))
+}
+
+// options fails the test if it leaves a process or a file.
+func options(t *testing.T, out io.Writer) lab.Options {
+	o := lab.Options{Acpd: harness.Binary(t), Runs: 1, Out: out, Progress: t.Output()}
+	// The test's own directory would make the paths of sockets too long.
+	temp, err := os.MkdirTemp("", "")
+	expect.OK(t, err)
+	t.Setenv("TMPDIR", temp)
+	t.Cleanup(func() {
+		defer os.RemoveAll(temp)
+		if files, _ := os.ReadDir(temp); len(files) > 0 {
+			t.Errorf("files are left: %v", files)
+		}
+		// This finds them by another way than the lab's own.
+		directories, _ := filepath.Glob("/proc/[0-9]*/cwd")
+		for _, link := range directories {
+			if dir, _ := os.Readlink(link); strings.HasPrefix(dir, temp+"/") {
+				t.Errorf("%s is left running", filepath.Dir(link))
+			}
+		}
+	})
+	return o
+}
+
+func TestPeersMeasuresEveryRowOfAcpd(t *testing.T) {
+	const brief = 10 * time.Millisecond
+	var out strings.Builder
+	expect.OK(t, peers.Suite{Options: options(t, &out), With: []string{"acpd"}, Sizes: peers.Sizes{
+		Lines: 2000, FanOutLines: 500, Subscribers: 3, ClockLines: 20, Agents: 2, Crowd: 3,
+		Calling: brief, Stall: brief, Settling: brief, Idle: brief,
+	}}.Run(t.Context()))
+	if table := out.String(); strings.Contains(table, "| – |") || !strings.Contains(table, "with 3 live agents") {
+		t.Errorf("a figure is missing:\n%s", table)
+	}
+}
+
+func TestScaleRuns(t *testing.T) {
+	expect.OK(t, scale.Suite{Options: options(t, t.Output()), Sizes: scale.Sizes{Agents: 1, Lines: 200, Events: 20}}.Run(t.Context()))
+}
+
+func TestFloodRuns(t *testing.T) {
+	o := options(t, t.Output())
+	o.Only = []string{"reads", "hold", "bad-tokens"}
+	expect.OK(t, flood.Suite{Options: o, Sizes: flood.Sizes{InFlight: 2, Held: 5, Stops: 1, Length: 50 * time.Millisecond}}.Run(t.Context()))
+}
+
+func TestAFailedLabLeavesNothing(t *testing.T) {
+	o, failure := options(t, nil), errors.New("failure")
+	err := lab.Run(t.Context(), func(ctx context.Context, l *lab.Lab) error {
+		d, err := acpd.Start(ctx, l, o.Acpd, "")
+		expect.OK(t, err)
+		_, err = d.Conn.StartMany(acpd.Command("sh", "-c", "setsid sleep 600 & sleep 600"), 2)
+		expect.OK(t, err)
+		return failure
+	})
+	if !errors.Is(err, failure) {
+		t.Errorf("got %v", err)
+	}
+}
