@@ -56,23 +56,26 @@ func options(t *testing.T, out io.Writer) lab.Options {
 func TestPeersMeasuresEveryRowOfAcpd(t *testing.T) {
 	const brief = 10 * time.Millisecond
 	var out strings.Builder
-	expect.OK(t, peers.Suite{Options: options(t, &out), With: []string{"acpd"}, Sizes: peers.Sizes{
+	suite := peers.Suite{Options: options(t, &out), With: []string{"acpd"}, Sizes: peers.Sizes{
 		Lines: 2000, FanOutLines: 500, Subscribers: 3, ClockLines: 20, Agents: 2, Crowd: 3,
 		Calling: brief, Stall: brief, Settling: brief, Idle: brief,
-	}}.Run(t.Context()))
+	}}
+	expect.OK(t, suite.Run(t.Context()))
 	if table := out.String(); strings.Contains(table, "| – |") || !strings.Contains(table, "with 3 live agents") {
 		t.Errorf("a figure is missing:\n%s", table)
 	}
 }
 
 func TestScaleRuns(t *testing.T) {
-	expect.OK(t, scale.Suite{Options: options(t, t.Output()), Sizes: scale.Sizes{Agents: 1, Lines: 200, Events: 20}}.Run(t.Context()))
+	suite := scale.Suite{Options: options(t, t.Output()), Sizes: scale.Sizes{Agents: 1, Lines: 200, Events: 20}}
+	expect.OK(t, suite.Run(t.Context()))
 }
 
 func TestFloodRuns(t *testing.T) {
 	o := options(t, t.Output())
 	o.Only = []string{"reads", "hold", "bad-tokens"}
-	expect.OK(t, flood.Suite{Options: o, Sizes: flood.Sizes{InFlight: 2, Held: 5, Stops: 1, Length: 50 * time.Millisecond}}.Run(t.Context()))
+	suite := flood.Suite{Options: o, Sizes: flood.Sizes{InFlight: 2, Held: 5, Stops: 1, Length: 50 * time.Millisecond}}
+	expect.OK(t, suite.Run(t.Context()))
 }
 
 func TestAFailedLabLeavesNothing(t *testing.T) {

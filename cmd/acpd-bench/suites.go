@@ -32,7 +32,7 @@ func newPeers() *cobra.Command {
 
 func newScale() *cobra.Command {
 	s := scale.Suite{Sizes: scale.FullSize}
-	cmd := newSuite("scale", "Measure how costs grow with ten times as much", &s.Options, func(ctx context.Context) error { return s.Run(ctx) })
+	cmd := newSuite("scale", "Measure how costs grow with ten times as much", &s.Options, s.Run)
 	addRowFlags(cmd, &s.Options, 5)
 	cmd.Flags().IntVar(&s.Agents, "agents", s.Agents, "the smaller number of agents")
 	cmd.Flags().IntVar(&s.Lines, "lines", s.Lines, "the smaller number of lines")
@@ -42,7 +42,7 @@ func newScale() *cobra.Command {
 
 func newFlood() *cobra.Command {
 	s := flood.Suite{Sizes: flood.FullSize}
-	cmd := newSuite("flood", "Time one caller's stop during another's flood", &s.Options, func(ctx context.Context) error { return s.Run(ctx) })
+	cmd := newSuite("flood", "Time one caller's stop during another's flood", &s.Options, s.Run)
 	addRowFlags(cmd, &s.Options, 3)
 	cmd.Flags().IntVar(&s.InFlight, "in-flight", s.InFlight, "the calls pipelined on each connection")
 	cmd.Flags().IntVar(&s.Held, "held", s.Held, "the connections held open")
@@ -51,7 +51,7 @@ func newFlood() *cobra.Command {
 
 func newSoak() *cobra.Command {
 	var s soak.Suite
-	cmd := newSuite("soak", "Check that short-lived agents leave nothing growing", &s.Options, func(ctx context.Context) error { return s.Run(ctx) })
+	cmd := newSuite("soak", "Check that short-lived agents leave nothing growing", &s.Options, s.Run)
 	cmd.Flags().DurationVar(&s.Length, "for", 20*time.Minute, "how long to run")
 	cmd.Flags().DurationVar(&s.Retention, "retention", 10*time.Second, "the daemon's retention")
 	cmd.Flags().IntVar(&s.Rate, "rate", 20, "agents started in a second")

@@ -49,7 +49,7 @@ func newCaller(d *acpd.Daemon, name string) (caller, error) {
 
 func (c caller) dial(ctx context.Context) (*acpd.Conn, error) { return c.address.Dial(ctx, c.token) }
 
-func (s Suite) setUp(ctx context.Context, l *lab.Lab) (f *flooder, b *bystander, err error) {
+func (s *Suite) setUp(ctx context.Context, l *lab.Lab) (f *flooder, b *bystander, err error) {
 	f, b = &flooder{Sizes: s.Sizes}, &bystander{Sizes: s.Sizes}
 	if b.daemon, err = acpd.Start(ctx, l, s.Acpd, configuration); err != nil {
 		return nil, nil, err

@@ -37,7 +37,7 @@ type Suite struct {
 }
 
 // Run prints the table. A flood that fails is left out, and is in the error.
-func (s Suite) Run(ctx context.Context) error {
+func (s *Suite) Run(ctx context.Context) error {
 	if s.InFlight < 1 || s.Held < 1 {
 		return errors.New("a flood needs at least one call in flight, and one connection to hold")
 	}
@@ -67,7 +67,7 @@ func (s Suite) Run(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-func (s Suite) measure(ctx context.Context, k kind) ([]string, error) {
+func (s *Suite) measure(ctx context.Context, k kind) ([]string, error) {
 	outcomes := make([]outcome, len(routes))
 	var achieved []float64
 	for range s.Runs {
@@ -88,7 +88,7 @@ func (s Suite) measure(ctx context.Context, k kind) ([]string, error) {
 }
 
 // runOnce adds to the outcome of each route, and returns how much the flood got done.
-func (s Suite) runOnce(ctx context.Context, l *lab.Lab, k kind, outcomes []outcome) (int64, error) {
+func (s *Suite) runOnce(ctx context.Context, l *lab.Lab, k kind, outcomes []outcome) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, lab.Patience)
 	defer cancel()
 	f, b, err := s.setUp(ctx, l)

@@ -21,7 +21,7 @@ const (
 	pipelines = 8
 	// crew is how many dial or follow at once.
 	crew = 32
-	// maxRise ends the opening of connections before the daemon drops the first with no token.
+	// maxRise ends the opening of connections with no token before the daemon drops the first.
 	maxRise = 6 * time.Second
 )
 
@@ -93,7 +93,7 @@ func (f *flooder) hold(ctx context.Context, token string) error {
 	var tried atomic.Int64
 	began := time.Now()
 	refusal := lab.Together(crew, func(int) error {
-		for tried.Add(1) <= int64(f.Held) && time.Since(began) < maxRise {
+		for tried.Add(1) <= int64(f.Held) && (token != "" || time.Since(began) < maxRise) {
 			if _, err := f.address.Dial(ctx, token); err != nil {
 				return err
 			}

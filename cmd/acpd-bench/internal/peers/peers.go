@@ -27,7 +27,7 @@ type Suite struct {
 }
 
 // Run prints the table. A row that fails is left out, and is in the error.
-func (s Suite) Run(ctx context.Context) error {
+func (s *Suite) Run(ctx context.Context) error {
 	chosen, err := lab.Select(rows(s.Sizes), s.Only, func(r row) string { return r.name })
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func (s Suite) Run(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-func (s Suite) find(ctx context.Context) (contenders []contender, err error) {
+func (s *Suite) find(ctx context.Context) (contenders []contender, err error) {
 	ours := finder{nameAcpd, func(ctx context.Context, _ string) (contender, error) { return findAcpd(ctx, s.Acpd) }}
 	with := s.With
 	if len(with) > 0 {
@@ -81,7 +81,7 @@ func (s Suite) find(ctx context.Context) (contenders []contender, err error) {
 }
 
 // runRow returns the samples of each of the row's figures.
-func (s Suite) runRow(ctx context.Context, r row, contenders []contender) ([]samples, error) {
+func (s *Suite) runRow(ctx context.Context, r row, contenders []contender) ([]samples, error) {
 	able := slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool { return !slices.Contains(r.who, c.name) })
 	results := make([]samples, len(r.figures))
 	for i := range results {
@@ -93,12 +93,12 @@ func (s Suite) runRow(ctx context.Context, r row, contenders []contender) ([]sam
 			return nil, err
 		}
 		for i, c := range heat {
-			said := fmt.Sprintf("%-14s %-12s", r.name, c.name)
+			fmt.Fprintf(s.Progress, "%-14s %-12s", r.name, c.name)
 			for f, value := range values[i] {
 				results[f][c.name] = append(results[f][c.name], value)
-				said += fmt.Sprintf(" %9s", report.Number(value))
+				fmt.Fprintf(s.Progress, " %9s", report.Number(value))
 			}
-			fmt.Fprintln(s.Progress, said)
+			fmt.Fprintln(s.Progress)
 		}
 	}
 	return results, nil
@@ -118,7 +118,7 @@ func heats(able []contender, runs int, together bool) (order [][]contender) {
 	return order
 }
 
-func (s Suite) runHeat(ctx context.Context, r row, heat []contender) ([][]float64, error) {
+func (s *Suite) runHeat(ctx context.Context, r row, heat []contender) ([][]float64, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.Idle+5*time.Minute)
 	defer cancel()
 	values := make([][]float64, len(heat))

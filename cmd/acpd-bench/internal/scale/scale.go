@@ -39,7 +39,7 @@ type Suite struct {
 }
 
 // Run prints the table. A dimension that fails ends early, and is in the error.
-func (s Suite) Run(ctx context.Context) error {
+func (s *Suite) Run(ctx context.Context) error {
 	if s.Agents < 1 || s.Lines <= few || s.Events < 1 {
 		return fmt.Errorf("the sizes must be positive, with more than %d lines", few)
 	}
@@ -62,7 +62,7 @@ func (s Suite) Run(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-func (s Suite) choose() (chosen []dimension, err error) {
+func (s *Suite) choose() (chosen []dimension, err error) {
 	var names []string
 	for _, d := range dimensions(s.Sizes) {
 		names = append(names, d.name)
@@ -84,7 +84,7 @@ func (s Suite) choose() (chosen []dimension, err error) {
 
 // measure keeps both daemons up and has them take turns, so that a drift in the
 // machine's speed is not taken for growth.
-func (s Suite) measure(ctx context.Context, l *lab.Lab, d dimension, table *report.Table) (err error) {
+func (s *Suite) measure(ctx context.Context, l *lab.Lab, d dimension, table *report.Table) (err error) {
 	var worlds [2]*world
 	for i, size := range []int{d.size, d.size * factor} {
 		fmt.Fprintf(s.Progress, "making %d %s\n", size, d.name)
@@ -115,7 +115,7 @@ func (s Suite) measure(ctx context.Context, l *lab.Lab, d dimension, table *repo
 func (e expectation) allows(growth float64) bool { return growth <= e.growth*margin }
 
 // sample returns the median cost, in milliseconds, of an operation over one spell.
-func (s Suite) sample(ctx context.Context, w *world, op operation) (float64, error) {
+func (s *Suite) sample(ctx context.Context, w *world, op operation) (float64, error) {
 	// A daemon that never answers is killed, which fails the call.
 	defer time.AfterFunc(lab.Patience, w.Kill).Stop()
 	var costs []float64

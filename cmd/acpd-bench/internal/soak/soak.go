@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/acpd"
@@ -33,7 +34,7 @@ type Suite struct {
 }
 
 // Run prints the samples, and fails if a gauge grows or an agent goes wrong.
-func (s Suite) Run(ctx context.Context) error {
+func (s *Suite) Run(ctx context.Context) error {
 	if s.Rate < 1 || s.Length < 3*s.Retention {
 		return errors.New("a soak needs a rate of at least 1, and must last three times the retention to get past its filling")
 	}
@@ -64,29 +65,29 @@ func (s Suite) Run(ctx context.Context) error {
 }
 
 // sample returns a series for each gauge.
-func (s Suite) sample(ctx context.Context, d *acpd.Daemon) ([][]float64, error) {
+func (s *Suite) sample(ctx context.Context, d *acpd.Daemon) ([][]float64, error) {
 	series, began := make([][]float64, len(gauges)), time.Now()
 	for n := 1; n <= samples; n++ {
 		if err := lab.Sleep(ctx, time.Until(began.Add(s.Length/samples*time.Duration(n)))); err != nil {
 			return nil, err
 		}
-		said := time.Since(began).Round(time.Second).String()
+		said := []string{time.Since(began).Round(time.Second).String()}
 		for i, g := range gauges {
 			value, err := g.read(ctx, d)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", g.title, err)
 			}
 			series[i] = append(series[i], value)
-			said += ", " + g.title + " " + report.Number(value)
+			said = append(said, g.title+" "+report.Number(value))
 		}
 		if n%(samples/tenths) == 0 {
-			fmt.Fprintln(s.Progress, said)
+			fmt.Fprintln(s.Progress, strings.Join(said, ", "))
 		}
 	}
 	return series, nil
 }
 
-func (s Suite) judge(series [][]float64) error {
+func (s *Suite) judge(series [][]float64) error {
 	table := report.Table{{"median"}}
 	for n := range tenths {
 		table.Add(fmt.Sprint("up to ", s.Length/tenths*time.Duration(n+1)))
