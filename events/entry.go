@@ -3,6 +3,7 @@ package events
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/acpd/acpd/config/wire"
@@ -72,7 +73,7 @@ func (e *Event) store(tx store.Tx, seq uint64, now time.Time) (*entry, error) {
 	case wire.EventRemoved:
 		err = tx.Delete(store.Marks, []byte(e.AgentID))
 	}
-	if err != nil {
+	if err := errors.Join(err, noteMention(tx, seq, e.AgentID)); err != nil {
 		return nil, err
 	}
 	return en, tx.PutRaw(store.Events, store.Key(seq), append(append(head, '\n'), en.body...))

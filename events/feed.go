@@ -12,7 +12,9 @@ type Feed struct {
 	journal *Journal
 	id      string
 	head    atomic.Uint64 // the last line written
-	mark    mark          // guarded by journal.mu
+	// movedAt is after the last line was written, in Unix nanoseconds.
+	movedAt atomic.Int64
+	mark    mark // guarded by journal.mu
 }
 
 // A mark is an agent's last StateChange. It is stored apart from the journal,
@@ -42,7 +44,7 @@ func (j *Journal) setMark(agentID string, m *mark) {
 	f := j.feeds[agentID]
 	if f == nil {
 		f = &Feed{journal: j, id: agentID}
-		f.head.Store(m.Line)
+		f.move(m.Line)
 		j.feeds[agentID] = f
 	}
 	f.mark = *m
@@ -57,11 +59,19 @@ func (f *Feed) Advance(line uint64) {
 	if line <= f.head.Load() {
 		return
 	}
-	f.head.Store(line)
+	f.move(line)
 	f.journal.mu.RLock()
 	defer f.journal.mu.RUnlock()
 	f.notify()
 }
+
+func (f *Feed) move(line uint64) {
+	f.movedAt.Store(time.Now().UnixNano())
+	f.head.Store(line)
+}
+
+// quietSince reports whether every line up to a head that was read earlier is from before t.
+func (f *Feed) quietSince(t time.Time) bool { return time.Unix(0, f.movedAt.Load()).Before(t) }
 
 // notify tells the readers of this feed to look at it. The caller holds journal.mu.
 func (f *Feed) notify() {

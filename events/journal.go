@@ -2,6 +2,7 @@ package events
 
 import (
 	"bytes"
+	"errors"
 	"log/slog"
 	"path/filepath"
 	"slices"
@@ -157,10 +158,11 @@ func (j *Journal) Prune(cutoff time.Time) error {
 	j.mu.Lock()
 	j.forget(func() bool { return j.recent[0].Time.Before(cutoff) })
 	j.mu.Unlock()
-	return j.DeleteWhile(store.Events, func(key, value []byte) (bool, error) {
+	err := j.DeleteWhile(store.Events, func(key, value []byte) (bool, error) {
 		en, err := decodeEntry(key, value)
 		return en.seq < head && en.Time.Before(cutoff), err
 	})
+	return errors.Join(err, j.pruneMentions())
 }
 
 // DeleteWhile deletes the first keys of a bucket for as long as expired holds,

@@ -21,6 +21,9 @@ func (s *Subscription) merge(ctx context.Context) error {
 		if err := s.sendUnreadLines(); err != nil {
 			return err
 		}
+		if id := s.filter.AgentID; id != "" {
+			s.seq = s.journal.skip(id, s.seq)
+		}
 		entries, err := s.journal.read(s.seq)
 		if err != nil {
 			return err
@@ -53,6 +56,9 @@ func (s *Subscription) sendUnreadLines() error {
 		endedEarlier := mark.State.Final() && mark.Time.Before(s.start.Since)
 		if !s.filter.matches(mark.Subject) || endedEarlier && s.lines[f.id] == nil {
 			continue
+		}
+		if s.lines[f.id] == nil && f.quietSince(s.start.Since) {
+			s.lines[f.id] = logfile.NewCursor(s.journal.LogDir(f.id), head) // and no need to open its log
 		}
 		c, err := s.cursor(f.id, math.MaxUint64)
 		if err == nil {

@@ -27,6 +27,8 @@ const (
 	Marks   Bucket = "marks"    // agent id
 	Audit   Bucket = "audit"    // serial number
 
+	Mentions Bucket = "mentions" // number of a stretch of the journal, and an agent id
+
 	Conversations Bucket = "conversations" // id of an agent that is conversing
 	Hosted        Bucket = "hosted"        // that id "/" id of a session that it serves
 	Sessions      Bucket = "sessions"      // session id
@@ -67,6 +69,12 @@ func (tx Tx) Get(bucket Bucket, key []byte, v any) (bool, error) {
 		return false, nil
 	}
 	return true, Decode(bucket, key, data, v)
+}
+
+// Has reports whether there is a value at key.
+func (tx Tx) Has(bucket Bucket, key []byte) bool {
+	b := tx.bolt.Bucket([]byte(bucket))
+	return b != nil && b.Get(key) != nil
 }
 
 // Decode decodes a stored value, and names its place if it cannot.

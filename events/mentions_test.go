@@ -1,0 +1,50 @@
+package events
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/events/store"
+)
+
+// chatter stores events of an agent until the journal has reached seq.
+func (w *world) chatter(id string, seq uint64) {
+	var c Change
+	for range seq - w.journal.Seq() {
+		c.Events = append(c.Events, &Event{Subject: Subject{AgentID: id}, Event: wire.Event{Type: wire.EventProgressUpdate}})
+	}
+	check(w.t, w.journal.Commit(c))
+}
+
+func TestAReplayForOneAgentReadsOnlyItsStretches(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		var want []string
+		for _, seq := range []uint64{1, 2*stretchEvents - 1, 4 * stretchEvents, 7*stretchEvents + 5} {
+			w.chatter("loud", seq-1)
+			w.chatter("quiet", seq)
+			want = append(want, fmt.Sprint("seq ", seq))
+			time.Sleep(time.Second)
+		}
+		w.journal.Close()
+		// A replay that read this one would fail.
+		check(t, w.db.Update(func(tx store.Tx) error { return tx.PutRaw(store.Events, store.Key(6*stretchEvents), []byte("damaged")) }))
+		w.open()
+		replay := func(want map[string][]string) {
+			r := w.subscribe(Filter{AgentID: "quiet"}, Cursor{Seq: new(uint64(0))})
+			r.expect(want)
+			r.hangUp()
+		}
+		replay(map[string][]string{"quiet": want})
+
+		check(t, w.journal.Prune(time.Now().Add(-2500*time.Millisecond)))
+		replay(map[string][]string{"": {fmt.Sprint("gap 1-", 2*stretchEvents-1)}, "quiet": want[2:]})
+		check(t, w.db.View(func(tx store.Tx) error {
+			if tx.Has(store.Mentions, mentionKey(1, "quiet")) {
+				t.Error("a stretch that has gone is still noted")
+			}
+			return nil
+		}))
+	})
+}
