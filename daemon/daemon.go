@@ -104,11 +104,11 @@ func (d *daemon) serve(ctx context.Context, listeners *listeners, keyring *auth.
 		Registry: d.registry, Turns: d.turns, Journal: d.journal, Audit: trail, Keyring: keyring, Version: d.Version, Log: d.log,
 		Observe: d.metrics.countCall,
 	})
-	failed, shutDown := listeners.serve(d.routes(calls), d.log)
 	if err := osfile.WriteFile(filepath.Join(d.config.DataDir, datadir.Endpoint), []byte(listeners.url+"\n")); err != nil {
 		// On a full disk, a daemon that can stop and remove agents beats none.
 		d.log.Error("cannot write the endpoint file", "error", err)
 	}
+	failed, shutDown := listeners.serve(d.routes(calls), d.log)
 	d.greet(listeners.url, adopted)
 	d.manager.notify("READY=1")
 

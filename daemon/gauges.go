@@ -1,6 +1,8 @@
 package daemon
 
 import (
+	"runtime"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/acpd/acpd/config/wire"
@@ -34,6 +36,8 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	audience := g.journal.Audience()
 	gauge("acpd_subscribers", "Open subscriptions and log follows.", float64(audience.Subscribers), nil)
 	gauge("acpd_subscriber_lag_seconds", "How far the slowest subscriber is behind.", audience.Lag.Seconds(), nil)
+
+	gauge("acpd_goroutines", "Goroutines of the daemon.", float64(runtime.NumGoroutine()), nil)
 
 	var size int64
 	healthy := 0.0

@@ -53,9 +53,9 @@ func goroutines(ctx context.Context, d *acpd.Daemon) (count float64, err error) 
 	if err != nil {
 		return 0, err
 	}
-	_, value, found := strings.Cut(string(text), "\ngo_goroutines ")
+	_, value, found := strings.Cut(string(text), "\nacpd_goroutines ")
 	if !found {
-		return 0, fmt.Errorf("/metrics (%s) has no go_goroutines", response.Status)
+		return 0, fmt.Errorf("/metrics (%s) has no acpd_goroutines", response.Status)
 	}
 	_, err = fmt.Sscan(value, &count)
 	return count, err
