@@ -3,12 +3,16 @@ package agents
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/acpd/acpd/agents/internal/shim"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events/store"
 )
+
+// launchPatience keeps a launch that hangs on a file system from holding up others for longer.
+const launchPatience = 250 * time.Millisecond
 
 // An attachment is the daemon's hold on one shim.
 type attachment struct {
@@ -34,15 +38,28 @@ func (a *Agent) dir() string { return a.registry.journal.LogDir(a.id) }
 
 // launch starts the shim of a run that is stored as starting. The caller holds mu.
 func (a *Agent) launch() {
+	reg := a.registry
+	reg.launching <- struct{}{}
+	launched := sync.OnceFunc(func() { <-reg.launching })
+	patience := time.AfterFunc(launchPatience, launched)
 	link, allowance, err := a.spawnShim()
 	if err != nil {
+		launched()
 		a.endRun(shim.Exit{StartError: err.Error(), At: time.Now().UTC()})
 		return
 	}
-	a.shim = a.attach(link)
-	a.shim.allowance = &allowance
+	at := a.attach(link)
+	reg.spawn(func() {
+		select {
+		case <-at.greeted:
+		case <-at.ended:
+		}
+		patience.Stop()
+		launched()
+	})
+	a.shim, at.allowance = at, &allowance
 	a.converse()
-	a.watch(a.shim)
+	a.watch(at)
 }
 
 func (a *Agent) spawnShim() (*shim.Link, shim.Allowance, error) {

@@ -3,6 +3,7 @@ package agents
 import (
 	"context"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,6 +36,9 @@ type Registry struct {
 	index    *index
 	budgets  budgets
 	profiles atomic.Pointer[[]config.Profile]
+	// launching has a place for each shim that may be starting up. More at once
+	// would be no quicker, and would keep every other process from the processors.
+	launching chan struct{}
 
 	closing context.Context
 	close   context.CancelFunc
@@ -50,7 +54,7 @@ func Open(journal *events.Journal, options Options) (*Registry, error) {
 	if err != nil {
 		return nil, err
 	}
-	reg := &Registry{options: options, journal: journal, boot: boot, index: newIndex()}
+	reg := &Registry{options: options, journal: journal, boot: boot, index: newIndex(), launching: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
 	reg.closing, reg.close = context.WithCancel(context.Background())
 	reg.budgets.byKey = map[string]budget{}
 	reg.profiles.Store(new([]config.Profile))

@@ -102,13 +102,19 @@ func withAdmission(ctx context.Context, conn net.Conn) context.Context {
 	return context.WithValue(ctx, excessKey{}, conn.(*guardedConn).excess)
 }
 
-func refuseExcess(next http.Handler) http.Handler {
+// refuseExcess refuses the connections past the limit, but for those of modest
+// callers, whom one that holds all the others must not lock out.
+func refuseExcess(next http.Handler, modest func(*http.Request) bool) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !r.Context().Value(excessKey{}).(bool) {
 			next.ServeHTTP(w, r)
 			return
 		}
-		w.Header().Set("Connection", "close")
+		w.Header().Set("Connection", "close") // an upgrade replaces it
+		if modest(r) {
+			next.ServeHTTP(w, r)
+			return
+		}
 		rpc.WriteError(w, http.StatusServiceUnavailable,
 			wire.Errorf(wire.CodeLimitExceeded, "the limit of %d connections is reached: close some, or make more calls on each", maxConnections))
 	})

@@ -90,7 +90,7 @@ func listenUnix(path string) (listener net.Listener, err error) {
 // serve serves handler until shutDown is called. failed tells of a listener that has broken.
 func (l *listeners) serve(handler http.Handler, log *slog.Logger) (failed <-chan error, shutDown func()) {
 	server := &http.Server{
-		Handler:     refuseExcess(handler),
+		Handler:     handler,
 		ConnContext: withAdmission,
 		// This covers the body too, which net/http waits for even after a refusal.
 		// A handler that has seen a token allows more.

@@ -26,7 +26,7 @@ func (d *daemon) routes(calls *rpc.Server) http.Handler {
 		handle(route.Path, route.Refuse, calls.Handler(route))
 	}
 	dashboard.Register(mux)
-	return mux
+	return refuseExcess(mux, calls.IsModest)
 }
 
 // health needs no token, so the cause of a failure is left to the log.

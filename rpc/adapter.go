@@ -34,6 +34,7 @@ type slot struct {
 	id       json.RawMessage
 	exchange *exchange
 	params   int
+	result   []byte
 }
 
 // An exchange gathers the replies to one message.
@@ -93,12 +94,15 @@ func (a *adapter) admit(requests []request, batch bool) *exchange {
 	return a.finished(x)
 }
 
-// afterReply has f called once the reply to a request has been sent.
-func (a *adapter) afterReply(id jsonrpc2.ID, f func()) {
+// prepare takes a request's result, which jsonrpc2 would parse and copy once
+// more, and what to call once its reply has been sent. Either may be nil.
+func (a *adapter) prepare(id jsonrpc2.ID, result []byte, afterReply func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	x := a.inFlight[id.Num].exchange
-	x.after = append(x.after, f)
+	s := a.inFlight[id.Num]
+	if s.result = result; afterReply != nil {
+		s.exchange.after = append(s.exchange.after, afterReply)
+	}
 }
 
 // onSend is jsonrpc2's hook before each WriteObject. It has the response as a
@@ -116,11 +120,11 @@ func (a *adapter) WriteObject(any) error {
 	switch {
 	case response.Error != nil:
 		a.gather(s, "error", encodeError(response.Error))
-	case s.exchange.batch && a.gathered+len(*response.Result) > maxGathered:
+	case s.exchange.batch && a.gathered+len(s.result) > maxGathered:
 		a.gather(s, "error", encodeError(wire.Errorf(wire.CodeLimitExceeded,
 			"the call was carried out, but a connection's batches may gather %d MiB of replies: use smaller batches", maxGathered>>20)))
 	default:
-		a.gather(s, "result", *response.Result)
+		a.gather(s, "result", s.result)
 	}
 	s.exchange.waiting--
 	finished := a.finished(s.exchange)

@@ -33,6 +33,7 @@ type conn struct {
 	// source goes into audit records. onBehalfOf applies to every call.
 	source, onBehalfOf string
 	caller             atomic.Pointer[auth.Principal]
+	share              *share // set before caller
 	// lastReply is closed once a call that ends the connection's own token has been answered.
 	lastReply atomic.Pointer[chan struct{}]
 	adapter   adapter
@@ -59,6 +60,7 @@ func (s *Server) newConn(caller *auth.Principal, traceID string) *conn {
 
 // identify ties the connection to a token, for as long as that is valid.
 func (c *conn) identify(caller *auth.Principal) {
+	c.share = c.server.shares.join(c.ctx, caller.Name)
 	c.caller.Store(caller)
 	unhook := context.AfterFunc(caller.Valid(), func() {
 		if answered := c.lastReply.Load(); answered != nil {
@@ -108,7 +110,7 @@ func (c *conn) Handle(_ context.Context, rpc *jsonrpc2.Conn, req *jsonrpc2.Reque
 	switch {
 	case c.ctx.Err() != nil:
 	case call.method == nil:
-		c.reply(rpc, req.ID, nil, c.server.methodNotFound(req.Method))
+		c.reply(rpc, req.ID, c.server.methodNotFound(req.Method))
 	case call.caller == nil:
 		c.run(rpc, req, call) // so that a call sent right behind authenticate has its token
 	default:
@@ -129,22 +131,29 @@ func (c *conn) run(rpc *jsonrpc2.Conn, req *jsonrpc2.Request, call *call) {
 		params = *req.Params
 	}
 	result, failure := c.server.dispatch(call, params)
-	if call.afterReply != nil {
-		c.adapter.afterReply(req.ID, call.afterReply)
+	var encoded []byte
+	if failure == nil {
+		var err error
+		if encoded, err = call.encode(result); err != nil {
+			c.end(err)
+			return
+		}
 	}
+	c.adapter.prepare(req.ID, encoded, call.afterReply)
 	if failure == nil || c.ctx.Err() == nil { // else the transport says why the connection ended
-		c.reply(rpc, req.ID, result, failure)
+		c.reply(rpc, req.ID, failure)
 	}
 }
 
-func (c *conn) reply(rpc *jsonrpc2.Conn, id jsonrpc2.ID, result any, failure *wire.Error) {
+// reply sends a failure, or else the result that the adapter has.
+func (c *conn) reply(rpc *jsonrpc2.Conn, id jsonrpc2.ID, failure *wire.Error) {
 	var err error
 	if failure != nil {
 		e := &jsonrpc2.Error{Code: int64(failure.Code), Message: failure.Message}
 		e.SetError(failure.Data)
 		err = rpc.ReplyWithError(c.ctx, id, e)
 	} else {
-		err = rpc.Reply(c.ctx, id, result)
+		err = rpc.Reply(c.ctx, id, nil)
 	}
 	if err != nil {
 		c.end(err)

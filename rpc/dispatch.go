@@ -119,7 +119,22 @@ func (c *call) run(params json.RawMessage) (result any, err error) {
 	} else if m.is(onAgent) {
 		return nil, wire.Errorf(wire.CodeInvalidParams, "%s needs agent_id: an agent's id, NAME or OWNER/NAME", m.Name)
 	}
-	return inv.run(c)
+	return inTurn(c, func() (any, error) { return inv.run(c) })
+}
+
+// encode returns the JSON of the call's result.
+func (c *call) encode(result any) ([]byte, error) {
+	return inTurn(c, func() ([]byte, error) { return json.Marshal(result) })
+}
+
+// inTurn runs part of a call. For a bulky method, that is within the caller's share of the processors.
+func inTurn[R any](c *call, part func() (R, error)) (result R, err error) {
+	if !c.method.is(bulky) {
+		return part()
+	}
+	err = context.Canceled
+	c.conn.share.work(c.ctx, func() { result, err = part() })
+	return result, err
 }
 
 // actFor makes the call one for another principal, with the rights that both have.

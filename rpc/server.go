@@ -32,7 +32,7 @@ const (
 	maxSubscriptions    = 256
 	// maxGathered bounds the replies that wait for the rest of their batches.
 	maxGathered = 64 << 20
-	// maxBulky bounds the calls that build a large reply at the same time.
+	// maxBulky bounds the large replies that are being built or sent at the same time.
 	maxBulky = 4
 
 	// KeepAliveInterval is the longest that a stream or a WebSocket stays silent.
@@ -60,6 +60,7 @@ type Server struct {
 	methods map[string]*Method
 	// document is built on first use, since most daemons are never asked for it.
 	document func() (wire.OpenRPC, error)
+	shares   shares
 
 	closing context.Context
 	close   context.CancelCauseFunc
@@ -70,7 +71,7 @@ type Server struct {
 
 // NewServer returns a server of every method.
 func NewServer(options Options) *Server {
-	s := &Server{Options: options, methods: map[string]*Method{}}
+	s := &Server{Options: options, methods: map[string]*Method{}, shares: shares{byName: map[string]*share{}}}
 	s.closing, s.close = context.WithCancelCause(context.Background())
 	for _, m := range Methods() {
 		s.methods[m.Name] = m

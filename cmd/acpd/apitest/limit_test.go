@@ -130,11 +130,21 @@ func TestConnectionsPerListener(t *testing.T) {
 			}
 		}
 	}
-	mentions(t, post(t, d, d.Token, whoami).is(t, http.StatusServiceUnavailable, "limit_exceeded").Error, "10000 connections")
+	mentions(t, post(t, d, "", whoami).is(t, http.StatusServiceUnavailable, "limit_exceeded").Error, "10000 connections")
+	post(t, d, "wrong", whoami).is(t, http.StatusServiceUnavailable, "limit_exceeded")
+	var reserved []*peer
+	for range 100 { // whoever holds the others cannot lock a principal out
+		reserved = append(reserved, dial(t, d, d.Token))
+	}
+	other := reserved[99].token(obj{"name": "other", "role": "guest"})
+	expect.Equal(t, "another principal's status", post(t, d, other, whoami).status, http.StatusOK)
+	post(t, d, d.Token, whoami).is(t, http.StatusServiceUnavailable, "limit_exceeded")
 	_, err := d.Client("").WhoAmI(t.Context()) // the Unix socket has its own count
 	expect.OK(t, err)
 
-	conns[0].Close()
+	for _, conn := range conns[:101] {
+		conn.Close()
+	}
 	harness.Eventually(t, "the place is free", func() bool { return post(t, d, d.Token, whoami).status == http.StatusOK })
 }
 
