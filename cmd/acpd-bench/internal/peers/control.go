@@ -17,9 +17,17 @@ func measureStart(ctx context.Context, t trial) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	took, err := t.timeChange(ctx,
-		func() error { return s.start(ctx) },
-		func(ctx context.Context) error { return awaitIdlers(ctx, s, t.Agents) })
+	// acpd's replies say that each agent is stored, and which its process is.
+	started := make(chan struct{})
+	took, _, err := timeChange(ctx, func() error {
+		defer close(started)
+		return s.start(ctx)
+	}, func(ctx context.Context) error {
+		if t.ours() {
+			<-started
+		}
+		return awaitIdlers(ctx, s, t.Agents)
+	})
 	return []float64{report.Millis(took)}, err
 }
 
@@ -41,11 +49,11 @@ func measureStop(ctx context.Context, t trial) ([]float64, error) {
 	if err := lab.Sleep(ctx, t.Settling); err != nil {
 		return nil, err
 	}
-	took, err := t.timeChange(ctx, s.stop, children.Gone)
+	gone, answered, err := timeChange(ctx, s.stop, children.Gone)
 	if err != nil {
 		return nil, err
 	}
-	return []float64{report.Millis(took)}, helpers.Gone(ctx)
+	return []float64{report.Millis(gone), report.Millis(answered)}, helpers.Gone(ctx)
 }
 
 // measureInspect asks about one agent of n, since a peer's answer may cost more with each.

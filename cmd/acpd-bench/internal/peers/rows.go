@@ -50,7 +50,8 @@ func rows(s Sizes) []row {
 			{count("start %s agents (ms)", s.Agents), lower, []target{times(1, nameSupervisord)}},
 		}},
 		{name: "stop", who: supervisors, measure: measureStop, figures: []figure{
-			{count("stop %s agents (ms)", s.Agents), lower, []target{times(0.2, nameSupervisord)}},
+			{count("stop %s agents, until their processes are gone (ms)", s.Agents), lower, []target{times(0.2, nameSupervisord)}},
+			{"… and the call is answered, which for acpd means that each exit is on disk (ms)", lower, nil},
 		}},
 		{name: "fanout", who: all, measure: measureDelivery(s.FanOutLines, s.Subscribers), figures: []figure{
 			{count("one agent's lines to %s subscribers (deliveries/s)", s.Subscribers), higher, []target{times(0.5, nameNATS)}}, arrived,

@@ -79,9 +79,8 @@ func awaitIdlers(ctx context.Context, s supervisor, n int) error {
 	})
 }
 
-// timeChange times a bulk call until its effect shows. For acpd, whose replies
-// promise that the change is stored, it waits for those as well.
-func (t trial) timeChange(ctx context.Context, call func() error, shows func(context.Context) error) (time.Duration, error) {
+// timeChange times a bulk call until its effect shows, and until it has been answered as well.
+func timeChange(ctx context.Context, call func() error, shows func(context.Context) error) (shown, answered time.Duration, err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	replied := make(chan struct{})
@@ -92,11 +91,8 @@ func (t trial) timeChange(ctx context.Context, call func() error, shows func(con
 			fail(err)
 		}
 	}()
-	if t.ours() {
-		<-replied
-	}
-	err := shows(ctx)
-	took := time.Since(began)
+	err = shows(ctx)
+	shown = time.Since(began)
 	<-replied
-	return took, cmp.Or(context.Cause(ctx), err)
+	return shown, time.Since(began), cmp.Or(context.Cause(ctx), err)
 }
