@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop, browser]
+  build-tags: [interop, browser, torture]
 
 linters:
   default: standard

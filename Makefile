@@ -5,6 +5,10 @@ LINT := .cache/golangci-lint-$(LINT_VERSION)/golangci-lint
 NPM_INSTALLED := testdata/interop/node_modules/.installed
 BROWSER_INSTALLED := testdata/browser/node_modules/.installed
 FUZZTIME ?= 2m
+# A seed of 0 is a random one.
+TORTURE_SEED ?= 0
+TORTURE_DURATION ?= 8m
+TORTURE_KILLS ?= 1000
 
 # The commit, after the last release's tag if there is one. Go would record it
 # too, but not under -buildvcs=false. It is empty in a tree without git.
@@ -13,7 +17,7 @@ STAMP = -X main.version=$(VERSION)
 DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build install dist run test interop browser typecheck lint benchmarks fuzz clean
+.PHONY: build install dist run test torture interop browser typecheck lint benchmarks fuzz clean
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/acpd ./cmd/acpd
@@ -44,6 +48,12 @@ run: build
 test:
 	go test $(RACE) -timeout 20m ./...
 
+# Kills and starves a busy daemon, and checks what it kept. This needs Linux, and
+# root or user namespaces.
+torture: build
+	CGO_ENABLED=0 go build -o bin/acpd-torture ./cmd/acpd-torture
+	bin/acpd-torture -acpd bin/acpd -seed $(TORTURE_SEED) -duration $(TORTURE_DURATION) -kills $(TORTURE_KILLS)
+
 # Other people's programs against the daemon. This needs Linux, curl, Node, npm,
 # nginx, promtool, systemd-analyze and bubblewrap. The tests have no network, so all that
 # they need is fetched first.
@@ -70,7 +80,7 @@ $(BROWSER_INSTALLED): testdata/browser/package.json testdata/browser/package-loc
 	touch $@
 
 lint: $(LINT)
-	go vet -tags interop,browser ./...
+	go vet -tags interop,browser,torture ./...
 	GOOS=darwin go build -o /dev/null ./cmd/acpd
 	GOOS=windows go build -o /dev/null ./cmd/acpd
 	go mod tidy -diff

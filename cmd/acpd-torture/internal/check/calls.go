@@ -1,0 +1,148 @@
+package check
+
+import (
+	"slices"
+	"time"
+
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/api"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/history"
+)
+
+// recovery is how long after a shortage the daemon may still refuse for it,
+// since what waits for room is tried again each second.
+const recovery = 2 * time.Second
+
+// races holds the refusal that each method may get because an agent or a run moved on first.
+var races = map[string]string{
+	"pause":           "invalid_state",
+	"resume":          "invalid_state",
+	"approval.decide": "conflict",
+	"prompt":          "conflict",
+}
+
+// calls checks each reply by itself, and files the calls by agent.
+func (c *checker) calls() {
+	for _, call := range c.Calls {
+		a := c.agents[call.AgentID]
+		if call.Refusal != nil {
+			c.refusal(call, a)
+		}
+		if a == nil {
+			if call.Status != nil {
+				c.find(Lost, "%s was acknowledged for agent %s, which has no events", call.Method, call.AgentID)
+			}
+			continue
+		}
+		if a.calls = append(a.calls, call); call.Status != nil {
+			c.Checked["acknowledged calls on agents"]++
+			c.reply(call, a)
+		}
+	}
+}
+
+func (c *checker) refusal(call history.Call, a *agent) {
+	switch reason := call.Refusal.Data.Reason; {
+	case reason != "" && races[call.Method] == reason:
+	case reason == "not_found" && call.Method == "remove" && a != nil && a.removal != nil: // an earlier attempt got through
+	case reason == "start_failed": // the failed launch is judged with the exits
+	case reason == "unavailable" && c.starved(history.Window{From: call.From.Add(-recovery), To: call.To}):
+		c.Excused["calls refused for lack of room or descriptors"]++
+	default:
+		c.find(Refused, "%s %s at %s: %v", call.Method, call.AgentID, clock(call.To), call.Refusal)
+	}
+}
+
+func (c *checker) reply(call history.Call, a *agent) {
+	if len(call.Survivors) > 0 {
+		c.find(LeftRunning, "%v was %s at %s, with the processes %v alive", a, call.Status.State, clock(call.To), call.Survivors)
+	}
+	switch {
+	case call.Method == "remove":
+		if a.removal == nil || a.removal.Time.After(call.To) {
+			c.find(Lost, "the removal of %v was acknowledged at %s, and not stored", a, clock(call.To))
+		}
+	case !call.Status.Stored():
+		if !during(c.FullDisks, history.Window{From: call.From.Add(-recovery), To: call.To}) {
+			c.find(Refused, "%s of %v was not durable at %s, on a disk with room", call.Method, a, clock(call.To))
+		}
+		c.Checked["replies that were not durable"]++
+	case !a.was(call.Status.State, call.Window):
+		c.find(Lost, "%s had %v %s at %s, and no event stored by then does", call.Method, a, call.Status.State, clock(call.To))
+	}
+}
+
+// was reports whether the journal had the agent in a state at some time in a window.
+func (a *agent) was(state api.State, w history.Window) bool {
+	until := never
+	for _, e := range slices.Backward(a.changes) {
+		if e.NewState == state && w.Overlaps(history.Window{From: e.Time, To: until}) {
+			return true
+		}
+		until = e.Time
+	}
+	return false
+}
+
+// orders checks that what an agent was told held until it was told otherwise.
+// Each agent has one caller, so its calls are in order.
+func (c *checker) orders(a *agent) {
+	least, most := 1, 1
+	for i, call := range a.calls {
+		if call.Method == "restart" {
+			most++
+		}
+		if call.Status == nil {
+			continue
+		}
+		switch call.Method {
+		case "restart":
+			least++
+		case "stop":
+			c.stayedStopped(a, history.Window{From: call.To, To: next(a.calls[i:], "restart")})
+		case "pause":
+			c.stayedFrozen(a, call.From, history.Window{From: call.To, To: next(a.calls[i:], "resume", "restart", "stop")})
+		}
+	}
+	requested := 0
+	for _, l := range a.launches {
+		if l.starting.Reason == "requested" {
+			requested++
+		}
+	}
+	// A prompt may cut short the backoff of an agent that converses.
+	converses := slices.ContainsFunc(c.Agents, func(s api.Status) bool { return s.AgentID == a.id && s.Profile != "" })
+	if requested < least {
+		c.find(Lost, "%v had %d starts acknowledged, and %d stored", a, least, requested)
+	} else if requested > most && !converses {
+		c.find(RunTwice, "%v was asked to start %d times, and did %d times", a, most, requested)
+	}
+}
+
+// next returns when the first call of one of the methods was sent.
+func next(calls []history.Call, methods ...string) time.Time {
+	for _, call := range calls {
+		if slices.Contains(methods, call.Method) {
+			return call.From
+		}
+	}
+	return never
+}
+
+func (c *checker) stayedStopped(a *agent, w history.Window) {
+	for _, l := range a.launches {
+		if l.From.After(w.From) && l.From.Before(w.To) {
+			c.find(Lost, "the stop of %v was acknowledged at %s, and event %d starts it again", a, clock(w.From), l.starting.Seq)
+			return
+		}
+	}
+}
+
+// stayedFrozen looks for a sign of life from a process that was there when a pause was sent.
+func (c *checker) stayedFrozen(a *agent, sent time.Time, w history.Window) {
+	for _, e := range c.Ledgers[a.id] {
+		if l := a.lives[e.Life]; l != nil && l.began.Before(sent) && e.Time.After(w.From) && e.Time.Before(w.To) {
+			c.find(LeftRunning, "%v was paused at %s, and at work at %s", a, clock(w.From), clock(e.Time))
+			return
+		}
+	}
+}

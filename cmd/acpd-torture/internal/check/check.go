@@ -1,0 +1,105 @@
+// Package check judges a history. It compares what callers were told and what
+// agents say with what was stored, and that with what was delivered.
+//
+// It excuses only what the manual says that a killed shim or a full disk costs,
+// and only for the agent and the moment concerned.
+package check
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/history"
+)
+
+// Kind is a way to break a promise.
+type Kind string
+
+// The kinds of finding.
+const (
+	Lost        Kind = "lost"
+	Repeated    Kind = "repeated"
+	Reordered   Kind = "reordered"
+	RunTwice    Kind = "run twice"
+	WrongExit   Kind = "wrong exit"
+	LeftRunning Kind = "left running"
+	// Invented is for what was stored or delivered, and never happened so.
+	Invented Kind = "invented"
+	// Refused is for an error that nothing in the mix explains.
+	Refused Kind = "refused"
+	Stalled Kind = "stalled"
+	Crashed Kind = "crashed"
+)
+
+// A Finding is one broken promise.
+type Finding struct {
+	Kind Kind
+	Text string
+}
+
+func (f Finding) String() string { return string(f.Kind) + ": " + f.Text }
+
+// A Report is the verdict on a history.
+type Report struct {
+	Findings []Finding
+	// Checked counts what was compared, and Excused what was let pass, by description.
+	Checked, Excused map[string]int
+}
+
+type checker struct {
+	*history.History
+	Report
+	agents map[string]*agent
+}
+
+// Check judges a history.
+func Check(h *history.History) Report {
+	c := &checker{History: h, Report: Report{Checked: map[string]int{}, Excused: map[string]int{}}}
+	c.journal()
+	c.ledgers()
+	c.calls()
+	for _, a := range c.sortedAgents() {
+		c.exits(a)
+		c.log(a)
+		c.orders(a)
+	}
+	c.turns()
+	c.deliveries()
+	c.processes()
+	return c.Report
+}
+
+func (c *checker) find(kind Kind, format string, args ...any) {
+	c.Findings = append(c.Findings, Finding{kind, fmt.Sprintf(format, args...)})
+}
+
+func (c *checker) processes() {
+	for _, stray := range c.Strays {
+		c.find(LeftRunning, "%s outlived every agent", stray)
+	}
+	for _, stall := range c.Stalls {
+		c.find(Stalled, "%s", stall)
+	}
+	for id, output := range c.Crashes {
+		c.find(Crashed, "the shim of %s printed %.300q", id, output)
+	}
+	for _, exit := range c.Exits {
+		if !exit.Served && during(c.Shortages, exit.Window) {
+			c.Excused["daemons that would not start without descriptors"]++
+		} else {
+			c.find(Crashed, "the daemon exited at %s after printing %q", clock(exit.To), exit.LastWords)
+		}
+	}
+}
+
+func during(windows []history.Window, w history.Window) bool {
+	return slices.ContainsFunc(windows, w.Overlaps)
+}
+
+// starved reports whether the daemon lacked room or descriptors at some time in a window.
+func (c *checker) starved(w history.Window) bool {
+	return during(c.FullDisks, w) || during(c.Shortages, w)
+}
+
+func clock(t time.Time) string { return t.UTC().Format("15:04:05.000") }

@@ -1,0 +1,158 @@
+package check
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/api"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/history"
+)
+
+// never is later than anything in a history.
+var never = time.Unix(math.MaxInt32*2, 0)
+
+// An agent is all that a history has about one.
+type agent struct {
+	id, name string
+	changes  []api.Event
+	removal  *api.Event
+	launches []*launch
+	lives    map[int64]*life
+	calls    []history.Call
+	// authors holds the launch that printed each stored line, by its number.
+	authors map[uint64]*launch
+}
+
+func (a *agent) String() string { return a.name + " (" + a.id + ")" }
+
+func (a *agent) state() api.State {
+	if len(a.changes) == 0 {
+		return ""
+	}
+	return a.changes[len(a.changes)-1].NewState
+}
+
+// A launch is one execution of an agent's command, as the journal has it.
+type launch struct {
+	// The window reaches to the next launch. A start is stored before it is done,
+	// so whatever the launch's processes do lies within it.
+	history.Window
+	starting, running, stopping, end *api.Event
+	shimKilled                       bool
+	life                             *life
+}
+
+func (a *agent) launchAt(t time.Time) *launch {
+	for _, l := range slices.Backward(a.launches) {
+		if !l.From.After(t) {
+			return l
+		}
+	}
+	return nil
+}
+
+func (c *checker) sortedAgents() (agents []*agent) {
+	for _, id := range slices.Sorted(maps.Keys(c.agents)) {
+		agents = append(agents, c.agents[id])
+	}
+	return agents
+}
+
+// journal sorts the stored events by agent, and checks them against each other and the final list.
+func (c *checker) journal() {
+	c.agents = map[string]*agent{}
+	var seqs []uint64
+	var last uint64
+	for i := range c.Events {
+		e := &c.Events[i]
+		seqs, last = append(seqs, e.Seq), max(last, e.Seq)
+		if e.Type == api.StateChange {
+			c.change(e)
+		} else if a := c.agents[e.AgentID]; a != nil && e.Type == api.Removed {
+			a.removal = e
+		}
+	}
+	c.sequence(seqs, last, last, "the stored events")
+	c.Checked["stored events"] = len(seqs)
+	c.Checked["agents"] = len(c.agents)
+	for id, a := range c.agents {
+		for _, l := range a.launches {
+			l.shimKilled = during(c.ShimKills[id], l.Window)
+		}
+	}
+	c.listing()
+}
+
+func (c *checker) change(e *api.Event) {
+	a := c.agents[e.AgentID]
+	if a == nil {
+		a = &agent{id: e.AgentID, name: e.Name, lives: map[int64]*life{}, authors: map[uint64]*launch{}}
+		c.agents[a.id] = a
+	}
+	if was := a.state(); was == e.NewState {
+		c.find(Repeated, "%v became %s twice, the second time in event %d", a, was, e.Seq)
+	} else if was != e.OldState {
+		c.find(Lost, "event %d has %v leave the state %q, which no event put it in", e.Seq, a, e.OldState)
+	}
+	a.changes = append(a.changes, *e)
+	if l := a.launchAt(never); l != nil {
+		l.follow(e)
+	}
+	if e.NewState == api.Starting {
+		a.launches = append(a.launches, &launch{Window: history.Window{From: e.Time, To: never}, starting: e})
+	}
+}
+
+func (l *launch) follow(e *api.Event) {
+	if e.NewState == api.Starting {
+		l.To = e.Time
+	}
+	switch {
+	case l.end != nil:
+	case e.NewState == api.Starting || e.NewState == api.Backoff || e.NewState.Final():
+		l.end = e
+	case e.NewState == api.Stopping:
+		l.stopping = e
+	case e.NewState == api.Running && l.running == nil:
+		l.running = e
+	}
+}
+
+// listing compares the agents that the daemon lists in the end with its events.
+func (c *checker) listing() {
+	listed := map[string]api.Status{}
+	for _, status := range c.Agents {
+		if listed[status.AgentID] = status; c.agents[status.AgentID] == nil {
+			c.find(Lost, "agent %s is listed, and has no events", status.AgentID)
+		}
+	}
+	named := map[string]*agent{}
+	for _, a := range c.sortedAgents() {
+		status, kept := listed[a.id]
+		switch {
+		case a.removal != nil && kept:
+			c.find(Lost, "%v was removed, and is back", a)
+		case a.removal == nil && status.State != a.state():
+			c.find(Lost, "%v is %s by its events, and %q in the list", a, a.state(), status.State)
+		}
+		// A plain agent's name is its idempotency key.
+		if first := named[a.name]; first != nil && status.Profile == "" {
+			c.find(RunTwice, "one key started both %v and %v", first, a)
+		}
+		named[a.name] = a
+	}
+	serving := map[string]string{} // the unfinished agent of each profile
+	for _, e := range c.Events {
+		switch profile := listed[e.AgentID].Profile; {
+		case profile == "" || e.Type != api.StateChange:
+		case e.NewState.Final() && serving[profile] == e.AgentID:
+			delete(serving, profile)
+		case serving[profile] == "" && !e.NewState.Final():
+			serving[profile] = e.AgentID
+		case e.OldState == "":
+			c.find(RunTwice, "event %d starts a second agent of %s, beside %s", e.Seq, profile, serving[profile])
+		}
+	}
+}

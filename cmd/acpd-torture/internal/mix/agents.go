@@ -1,0 +1,183 @@
+//go:build linux
+
+package mix
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/agent"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/api"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/history"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/ledger"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/rig"
+)
+
+// keepAgents takes one plain agent after another through its life, while the storm lasts.
+func (c *caller) keepAgents(ctx, storm context.Context) {
+	defer c.hangUp()
+	for n := 0; storm.Err() == nil; n++ {
+		c.keep(ctx, fmt.Sprint(c.name, "-", n))
+	}
+}
+
+func (c *caller) keep(ctx context.Context, name string) {
+	plan := agent.Plan{
+		Bursts: c.IntN(20), Lines: 1 + c.IntN(agent.MaxBurst), Rest: c.upTo(20 * time.Millisecond),
+		Children: c.IntN(3), Code: []int{0, 0, 1, 3, 42, 255}[c.IntN(6)], Lingers: c.oneIn(3),
+	}
+	p := api.Params{
+		Name: name, IdempotencyKey: name, StopTimeout: "1h",
+		Restart: []string{"never", "on-failure", "always"}[c.IntN(3)], MaxRestarts: 1 + c.IntN(2),
+	}
+	// Only an agent that never exits meets SIGKILL, which would otherwise race with the exit in its ledger.
+	if plan.Stubborn = plan.Lingers && c.oneIn(2); plan.Stubborn {
+		p.StopTimeout = "100ms"
+	}
+	p.Command = []string{c.Self, agent.RolePlain, c.ledgers(), string(api.Encode(plan))}
+	status, err := c.order(ctx, "start", p)
+	id := status.AgentID
+	if refusal := refusalIn(err); refusal != nil {
+		id = refusal.Data.AgentID
+	}
+	if id == "" {
+		return
+	}
+	for range c.IntN(3) {
+		sleep(ctx, c.upTo(200*time.Millisecond))
+		c.disturb(ctx, id)
+	}
+	if !plan.Lingers && c.oneIn(3) {
+		c.follow(ctx, id)
+	} else {
+		sleep(ctx, c.upTo(300*time.Millisecond))
+	}
+	if c.retire(ctx, id) && !c.oneIn(10) && c.readLog(ctx, id) == nil {
+		c.noteCrash(id)
+		c.tell(ctx, "remove", id)
+	}
+}
+
+// disturb does something to an agent, and leaves it neither paused nor stopped by that.
+func (c *caller) disturb(ctx context.Context, id string) {
+	switch c.IntN(4) {
+	case 0:
+		c.tell(ctx, "stop", id)
+		sleep(ctx, c.upTo(400*time.Millisecond))
+		fallthrough
+	case 1:
+		// A restart has no key, so it is not sent again. The checker allows for either outcome.
+		_ = c.persist(ctx, "restart "+id, func(ctx context.Context) error {
+			_, _ = c.orderOnce(ctx, "restart", api.Params{AgentID: id})
+			return ctx.Err()
+		})
+	default:
+		c.freeze(ctx, id)
+	}
+}
+
+func (c *caller) freeze(ctx context.Context, id string) {
+	c.tell(ctx, "pause", id)
+	sleep(ctx, c.upTo(200*time.Millisecond))
+	c.tell(ctx, "resume", id)
+}
+
+// meddle pauses and stops the agents that converse, under their callers' feet.
+func (c *caller) meddle(ctx, storm context.Context) {
+	defer c.hangUp()
+	for sleep(storm, c.upTo(3*time.Second)) {
+		var page api.Page
+		if c.call(ctx, "list", api.Params{State: api.Running}, &page) != nil {
+			continue
+		}
+		talking := slices.DeleteFunc(page.Agents, func(s api.Status) bool { return s.Profile == "" })
+		if len(talking) == 0 {
+			continue
+		}
+		if id := talking[c.IntN(len(talking))].AgentID; c.oneIn(3) {
+			c.tell(ctx, "stop", id)
+		} else {
+			c.freeze(ctx, id)
+		}
+	}
+}
+
+// retire stops an agent, and reports whether its end came to be stored.
+func (c *caller) retire(ctx context.Context, id string) bool {
+	status, err := c.order(ctx, "stop", api.Params{AgentID: id})
+	// A second stop would hide the loss of the first.
+	return err == nil && (status.Stored() || c.awaitEnd(ctx, id))
+}
+
+func (c *caller) awaitEnd(ctx context.Context, id string) bool {
+	return nil == c.persist(ctx, "the end of "+id, func(ctx context.Context) error {
+		status, err := c.orderOnce(ctx, "wait", api.Params{AgentID: id})
+		if err == nil && !status.Stored() {
+			return errNotYet
+		}
+		return err
+	})
+}
+
+// tell gives an order whose outcome matters only to the checker.
+func (c *caller) tell(ctx context.Context, method, id string) {
+	_, _ = c.order(ctx, method, api.Params{AgentID: id})
+}
+
+// order repeats a call on an agent until it has an answer that will stand.
+func (c *caller) order(ctx context.Context, method string, p api.Params) (status api.Status, err error) {
+	err = c.persist(ctx, method+" "+p.Name+p.AgentID, func(ctx context.Context) (err error) {
+		status, err = c.orderOnce(ctx, method, p)
+		return err
+	})
+	return status, err
+}
+
+// orderOnce makes one attempt at a call on an agent, and records it whatever comes of it.
+func (c *caller) orderOnce(ctx context.Context, method string, p api.Params) (api.Status, error) {
+	began, status := time.Now(), api.Status{AgentID: p.AgentID}
+	err := c.send(ctx, method, p, &status)
+	call := history.Call{Window: since(began), Method: method, AgentID: status.AgentID, Refusal: refusalIn(err)}
+	if err == nil {
+		if call.Status = &status; status.State.Final() {
+			call.Survivors = c.survivors(status.AgentID)
+		}
+		if done, ok := acknowledged[method]; ok {
+			c.count(done)
+		}
+	}
+	c.noteCall(call)
+	return status, err
+}
+
+// survivors returns the live processes of those in an agent's ledger.
+func (m *Mix) survivors(id string) (pids []int) {
+	entries, err := ledger.Read(m.ledgers(), id)
+	if err != nil {
+		m.abort(err)
+	}
+	for _, e := range entries {
+		if (e.Kind == ledger.Began || e.Kind == ledger.Forked) && rig.Carries(int(e.N), agent.IDVariable+"="+id) {
+			pids = append(pids, int(e.N))
+		}
+	}
+	return pids
+}
+
+func (c *caller) readLog(ctx context.Context, id string) error {
+	var log []history.Line
+	for after, more := uint64(0), true; more; {
+		var page api.Page
+		if err := c.call(ctx, "logs", api.Params{AgentID: id, After: &after}, &page); err != nil {
+			return err
+		}
+		for _, e := range page.Lines {
+			log, after = append(log, history.Line{Number: e.Line, Stream: e.Stream, Text: e.Message}), e.Line
+		}
+		more = page.More
+	}
+	c.record(func(h *history.History) { h.Logs[id] = log })
+	return nil
+}

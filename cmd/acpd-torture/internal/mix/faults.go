@@ -1,0 +1,147 @@
+//go:build linux
+
+package mix
+
+import (
+	"context"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/history"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/rig"
+)
+
+// killDaemons kills p and its successors, and leaves none running.
+func (m *Mix) killDaemons(ctx context.Context, p *rig.Process) {
+	d, end := m.diceFor("kills"), time.Now().Add(m.Duration)
+	launched, startup := time.Now(), 20*time.Millisecond
+	for left := m.Kills; ; {
+		ready := p.Ready
+		alarm := time.After(m.Patience)
+		if left > 1 && d.oneIn(5) {
+			ready, alarm = nil, time.After(d.upTo(startup))
+		}
+		select {
+		case <-ready:
+			startup = time.Since(launched)
+			// Most lives are short, and a few outlast the daemon's retries.
+			alarm = time.After(min(time.Duration(d.ExpFloat64()*1.25*float64(time.Until(end))/float64(left)), time.Until(end)/2))
+			if left == 1 {
+				alarm = time.After(time.Until(end))
+			}
+			select {
+			case <-alarm:
+			case <-p.Gone:
+			case <-ctx.Done():
+			}
+		case <-alarm:
+		case <-p.Gone:
+		case <-ctx.Done():
+		}
+		if m.kill(p, launched) {
+			left--
+		} else {
+			sleep(ctx, 50*time.Millisecond) // whatever ended it needs time to pass
+		}
+		if left == 0 || ctx.Err() != nil || time.Since(end) > m.Duration+m.Patience {
+			return
+		}
+		var err error
+		launched = time.Now()
+		if p, err = m.daemon.Launch(); err != nil {
+			m.abort(err)
+			return
+		}
+	}
+}
+
+// kill reports whether the process was still there to be killed.
+func (m *Mix) kill(p *rig.Process, launched time.Time) bool {
+	m.daemon.Kill(p)
+	if !p.Killed() {
+		m.noteExit(p, launched)
+		return false
+	}
+	m.record(func(h *history.History) { h.Kills = append(h.Kills, time.Now()) })
+	if m.count(daemonKilled); !p.Served() {
+		m.count(killedStarting)
+	}
+	return true
+}
+
+func (m *Mix) noteExit(p *rig.Process, launched time.Time) {
+	m.record(func(h *history.History) {
+		h.Exits = append(h.Exits, history.Exit{Window: since(launched), Served: p.Served(), LastWords: p.LastWords})
+	})
+}
+
+func since(from time.Time) history.Window { return history.Window{From: from, To: time.Now()} }
+
+func (m *Mix) killShims(storm context.Context) {
+	for d := m.diceFor("shims"); sleep(storm, d.upTo(2*time.Second)); {
+		began, shims := time.Now(), m.family.Shims()
+		if len(shims) == 0 {
+			continue
+		}
+		if victim := shims[d.IntN(len(shims))]; m.family.KillShim(victim) {
+			m.count(shimKilled)
+			m.record(func(h *history.History) {
+				h.ShimKills[victim.AgentID] = append(h.ShimKills[victim.AgentID], since(began))
+			})
+		}
+	}
+}
+
+func (m *Mix) fillDisk(storm context.Context) {
+	for d := m.diceFor("disk"); sleep(storm, time.Second+d.upTo(8*time.Second)); {
+		// With a little room the daemon refuses while shims still write, and with
+		// somewhat more it finds out in the middle of a commit.
+		began, spare := time.Now(), []int64{0, 0, 128 << 10, 300 << 10}[d.IntN(4)]
+		if err := m.disk.Fill(spare); err != nil {
+			m.abort(err)
+			return
+		}
+		m.count(diskFilled)
+		sleep(storm, 300*time.Millisecond+d.upTo(1200*time.Millisecond))
+		if err := m.disk.Clear(); err != nil {
+			m.abort(err)
+		}
+		m.record(func(h *history.History) { h.FullDisks = append(h.FullDisks, since(began)) })
+	}
+}
+
+// fewestDescriptors is what Go's runtime needs to start at all.
+const fewestDescriptors = 10
+
+func (m *Mix) takeDescriptors(storm context.Context) {
+	for d := m.diceFor("descriptors"); sleep(storm, time.Second+d.upTo(6*time.Second)); {
+		began, logged := time.Now(), m.complaints()
+		limit := max(m.daemon.Descriptors()+2-d.IntN(16), fewestDescriptors)
+		var err error
+		// It is set again and again to catch each new daemon, at any point of its start.
+		for end := began.Add(300*time.Millisecond + d.upTo(time.Second)); err == nil && time.Now().Before(end) && sleep(storm, 5*time.Millisecond); {
+			err = m.daemon.LimitDescriptors(uint64(limit))
+		}
+		if err == nil {
+			err = m.daemon.LimitDescriptors(math.MaxUint64)
+		}
+		if err != nil {
+			m.abort(err)
+		}
+		m.record(func(h *history.History) { h.Shortages = append(h.Shortages, since(began)) })
+		if m.complaints() > logged {
+			m.count(descriptorsGone)
+		}
+	}
+}
+
+// complaints counts the times that the daemon has logged a lack of descriptors.
+func (m *Mix) complaints() int {
+	log, err := os.ReadFile(m.daemon.Log.Name())
+	if err != nil {
+		m.abort(err)
+	}
+	return strings.Count(string(log), "too many open files")
+}
