@@ -3,7 +3,6 @@ package agents
 import (
 	"cmp"
 	"errors"
-	"syscall"
 	"time"
 
 	"github.com/acpd/acpd/agents/internal/proctree"
@@ -34,15 +33,16 @@ func (a *Agent) conclude() {
 	case neverRan && !a.shim.greetedYet():
 		a.endRun(shim.Exit{StartError: "its shim died before it could run the command", At: time.Now().UTC()})
 		return
-	case errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE):
-		reg.after(retryInterval, func() { // the record is there, and must not be taken for lost
+	case err != nil && !proctree.Starved(err):
+		st, err = a.salvage(err)
+	}
+	if err != nil {
+		reg.after(retryInterval, func() { // neither a record nor a process may be overlooked for lack of descriptors
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			a.conclude()
 		})
 		return
-	case err != nil:
-		st = a.salvage(err)
 	}
 	reg.journal.Feed(a.id).Advance(st.Line)
 	a.follow(st)
@@ -51,8 +51,9 @@ func (a *Agent) conclude() {
 }
 
 // salvage ends what is left of a run with no exit record, and returns what is
-// known of it. If its shim never told of an exit, the Exit has no cause.
-func (a *Agent) salvage(cause error) shim.Status {
+// known of it. If its shim never told of an exit, the Exit has no cause. It fails
+// only for lack of descriptors.
+func (a *Agent) salvage(cause error) (shim.Status, error) {
 	r, reg := a.record, a.registry
 	st := shim.Status{State: r.State, Reason: r.Reason, Main: r.Run.Main, Note: r.Run.Note}
 	if a.shim.greetedYet() {
@@ -63,6 +64,9 @@ func (a *Agent) salvage(cause error) shim.Status {
 		if r.Run.Boot == reg.boot {
 			if err := proctree.KillStrays(st.Main, r.marks(), strayTimeout); err != nil {
 				reg.options.Log.Error("cannot end a lost agent", "agent_id", a.id, "error", err)
+				if proctree.Starved(err) {
+					return st, err
+				}
 			}
 		}
 		st.Exit = &shim.Exit{At: time.Now().UTC()}
@@ -70,9 +74,12 @@ func (a *Agent) salvage(cause error) shim.Status {
 			st.Exit.Runtime = r.estimateRuntime()
 		}
 	}
-	last, _ := logfile.LastLine(a.dir()) // readers will be told if it cannot be read
+	last, err := logfile.LastLine(a.dir())
+	if proctree.Starved(err) { // readers will be told of any other failure
+		return st, err
+	}
 	st.Line = max(st.Line, last)
-	return st
+	return st, nil
 }
 
 // endRun stores how a run ended, and sets off whatever follows. The caller holds mu.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/acpd/acpd/agents/internal/proctree"
@@ -36,6 +37,8 @@ type Process struct {
 	agent *Agent
 	shim  *attachment
 	run   int
+	// record is the exit record, once it has been read.
+	record atomic.Pointer[shim.Status]
 }
 
 // converse hands the current run to the Converser, if it is for one. The caller holds mu.
@@ -90,7 +93,10 @@ func (p *Process) Changed() <-chan struct{} { return p.shim.news }
 
 // State returns the state now.
 func (p *Process) State() (state ProcessState, err error) {
-	st, ended := p.status()
+	st, ended, err := p.look()
+	if err != nil {
+		return state, err
+	}
 	state = ProcessState{
 		Frames: st.Spooled, StoppedAfter: st.StoppedAfter,
 		Paused: st.State == wire.StatePaused, Stopping: st.State == wire.StateStopping, Ended: ended,
@@ -101,8 +107,12 @@ func (p *Process) State() (state ProcessState, err error) {
 	return state, err
 }
 
-// status returns the shim's latest, which is its record once it has gone.
-func (p *Process) status() (st shim.Status, ended bool) {
+// look returns the shim's latest status, which is its record once it has gone.
+// With an error, there may be a record that is later still.
+func (p *Process) look() (st shim.Status, ended bool, starved error) {
+	if record := p.record.Load(); record != nil {
+		return *record, true, nil
+	}
 	select {
 	case <-p.shim.ended:
 		ended = errors.Is(p.shim.err, shim.ErrGone)
@@ -110,11 +120,20 @@ func (p *Process) status() (st shim.Status, ended bool) {
 	}
 	if ended {
 		if st, err := shim.ReadRecord(p.agent.dir(), p.run); err == nil {
-			return st, true
+			p.record.Store(&st)
+			return st, true, nil
+		} else if proctree.Starved(err) {
+			starved = err
 		}
 	}
 	st, _ = p.shim.link.Status()
-	return st, ended
+	return st, ended, starved
+}
+
+// status is look for what any status tells, or [Process.State] has already read.
+func (p *Process) status() shim.Status {
+	st, _, _ := p.look()
+	return st
 }
 
 // Started waits for the outcome of the start, and reports whether the command ran.
@@ -123,8 +142,7 @@ func (p *Process) Started() bool {
 	case <-p.shim.greeted:
 	case <-p.shim.ended:
 	}
-	st, _ := p.status()
-	return st.Main.PID != 0
+	return p.status().Main.PID != 0
 }
 
 // Stopping reports whether a stop has been stored, which is before the shim hears of it.
@@ -132,7 +150,7 @@ func (p *Process) Stopping() bool { return p.agent.view.Load().State == wire.Sta
 
 // Ending completes "it …" for a process that has ended, and says whether acpd ended it.
 func (p *Process) Ending() (how string, stopped bool) {
-	switch st, _ := p.status(); {
+	switch st := p.status(); {
 	case p.agent.view.Load().Run.Disowned:
 		return "was left behind when a backup was restored", true
 	case p.Stopping():
@@ -250,12 +268,17 @@ func (p *Process) SpecUnder(profile *config.Profile) wire.Spec {
 func (p *Process) Now() uint64 { return proctree.Now() }
 
 // EndSessionsSince ends the processes that the agent has started since then in
-// sessions of their own, which is how agents run their tools.
-func (p *Process) EndSessionsSince(since uint64) {
-	st, _ := p.status()
+// sessions of their own, which is how agents run their tools. It fails only for
+// lack of descriptors, when it is worth trying again.
+func (p *Process) EndSessionsSince(since uint64) error {
+	st := p.status()
 	if err := (proctree.Tree{Root: st.Shim}).EndSessionsSince(since, st.Main, toolGrace); err != nil {
 		p.agent.registry.options.Log.Error("cannot end a cancelled tool", "agent_id", p.AgentID, "error", err)
+		if proctree.Starved(err) {
+			return err
+		}
 	}
+	return nil
 }
 
 // LogTail returns the last lines of the agent's log, shortened.

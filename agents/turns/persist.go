@@ -18,6 +18,8 @@ type draft struct {
 	moved   bool // the conversation's own record
 	counted bool // its counts or progress
 	ended   bool // the process is over
+	// undone is why something that the draft tells of could not be done yet.
+	undone error
 
 	events    []*events.Event
 	sessions  []*session
@@ -97,6 +99,9 @@ func (c *conversation) flush() error {
 
 func (c *conversation) commit() error {
 	d := &c.draft
+	if d.undone != nil {
+		return d.undone
+	}
 	if d.counted {
 		// Counts go first, so that a spent budget freezes the agent before it gets
 		// an answer. After a crash the same frames add up to the same totals.

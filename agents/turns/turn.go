@@ -152,7 +152,7 @@ func (c *conversation) endTools(r *run) {
 			return
 		}
 	}
-	c.process.EndSessionsSince(r.SentAt)
+	c.draft.undone = cmp.Or(c.draft.undone, c.process.EndSessionsSince(r.SentAt))
 }
 
 // finish ends a run. The explanation is a denied run's last message, and otherwise its error.

@@ -39,10 +39,22 @@ func (p Process) Signal(sig unix.Signal) error {
 	}
 	defer unix.Close(fd)
 	// The descriptor pins whichever process had the pid; now see if that is p.
-	if now, _ := Find(p.PID); now != p {
-		return nil
+	if now, err := Find(p.PID); now != p {
+		return starvation(err)
 	}
 	if err := unix.PidfdSendSignal(fd, sig, nil, 0); !errors.Is(err, unix.ESRCH) {
+		return err
+	}
+	return nil
+}
+
+// Starved reports whether err comes of a lack of descriptors. It then says
+// nothing of the process or the file, which must not be taken to have gone.
+func Starved(err error) bool { return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) }
+
+// starvation drops any other error, since in /proc those mean that a process has gone or is not ours.
+func starvation(err error) error {
+	if Starved(err) {
 		return err
 	}
 	return nil
@@ -134,15 +146,15 @@ func readStat(path string) (stat, error) {
 }
 
 // threadDirs returns the /proc directory of each of the process's threads.
-func (s stat) threadDirs() []string {
+func (s stat) threadDirs() ([]string, error) {
 	tasks := procPath(s.PID, "task/")
 	if s.threads == 1 {
-		return []string{tasks + strconv.Itoa(s.PID)}
+		return []string{tasks + strconv.Itoa(s.PID)}, nil
 	}
-	entries, _ := os.ReadDir(tasks) // it may be gone by now
+	entries, err := os.ReadDir(tasks)
 	dirs := make([]string, len(entries))
 	for i, entry := range entries {
 		dirs[i] = tasks + entry.Name()
 	}
-	return dirs
+	return dirs, starvation(err)
 }

@@ -16,11 +16,14 @@ func Now() uint64 {
 
 // EndSessionsSince ends the processes in every session of the tree that began
 // at since or later, except that of main. It sends SIGTERM, and SIGKILL after
-// grace, and gives up after as long again.
+// grace, and gives up after as long again, or at once when it is [Starved].
 func (t Tree) EndSessionsSince(since uint64, main Process, grace time.Duration) error {
 	began := time.Now()
 	for warned := false; ; time.Sleep(5 * time.Millisecond) {
-		members := t.members()
+		members, err := t.members()
+		if err != nil {
+			return err // a partial view could not tell which sessions are older
+		}
 		older := map[int]bool{main.PID: true}
 		for _, p := range members {
 			older[p.session] = older[p.session] || p.Start < since
@@ -30,12 +33,15 @@ func (t Tree) EndSessionsSince(since uint64, main Process, grace time.Duration) 
 		case len(members) == 0:
 			return nil
 		case waited > 2*grace:
-			return kill(members)
+			return kill(members, nil)
 		case waited > grace:
-			_ = kill(members) // it names one that is left, as expected
+			err = kill(members, nil)
 		case !warned:
 			warned = true
-			_ = signal(members, unix.SIGTERM) // the last kill names one that cannot be signalled
+			err = signal(members, unix.SIGTERM)
+		}
+		if Starved(err) { // the last kill tells of any other failure
+			return err
 		}
 	}
 }

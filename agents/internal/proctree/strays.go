@@ -1,6 +1,7 @@
 package proctree
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strconv"
@@ -11,43 +12,60 @@ import (
 // KillStrays ends what is left of a tree whose root has died: the process main,
 // every process whose environment has all the marks, and their descendants. A mark
 // with an empty value matches only where that variable is empty or not set.
-// It cannot find an orphan that has changed its environment.
+// It cannot find an orphan that has changed its environment. It gives up at once
+// when it is [Starved].
 func KillStrays(main Process, marks map[string]string, timeout time.Duration) error {
 	deadline := time.Now().Add(timeout)
 	for {
 		err := kill(findStrays(main, marks))
-		if err == nil || time.Now().After(deadline) {
+		if err == nil || Starved(err) || time.Now().After(deadline) {
 			return err
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
 }
 
-func findStrays(main Process, marks map[string]string) []stat {
-	strays := Tree{Root: main}.walk()
-	entries, _ := os.ReadDir("/proc") // a best effort
+func findStrays(main Process, marks map[string]string) ([]stat, error) {
+	strays, starved := Tree{Root: main}.walk()
+	entries, err := os.ReadDir("/proc")
+	starved = cmp.Or(starved, starvation(err))
 	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || !hasMarks(pid, marks) {
-			continue
-		}
-		// Asking again proves that the start time and the environment are of one process.
-		if p, err := Find(pid); err == nil && hasMarks(pid, marks) {
-			strays = append(strays, Tree{Root: p}.walk()...)
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			found, err := markedTree(pid, marks)
+			strays, starved = append(strays, found...), cmp.Or(starved, err)
 		}
 	}
 	self := os.Getpid()
-	return slices.DeleteFunc(strays, func(s stat) bool { return s.dead() || s.PID == self })
+	return slices.DeleteFunc(strays, func(s stat) bool { return s.dead() || s.PID == self }), starved
 }
 
-func hasMarks(pid int, marks map[string]string) bool {
-	environ, _ := os.ReadFile(procPath(pid, "environ")) // gone, or not ours to read
+// markedTree returns a process and its descendants, if it has the marks.
+func markedTree(pid int, marks map[string]string) ([]stat, error) {
+	if marked, err := hasMarks(pid, marks); !marked {
+		return nil, err
+	}
+	p, err := Find(pid)
+	if err != nil {
+		return nil, starvation(err)
+	}
+	// Asking again proves that the start time and the environment are of one process.
+	if marked, err := hasMarks(pid, marks); !marked {
+		return nil, err
+	}
+	return Tree{Root: p}.walk()
+}
+
+func hasMarks(pid int, marks map[string]string) (bool, error) {
+	environ, err := os.ReadFile(procPath(pid, "environ"))
+	if err != nil {
+		return false, starvation(err)
+	}
 	entries := "\x00" + string(environ)
 	for name, want := range marks {
 		_, rest, _ := strings.Cut(entries, "\x00"+name+"=")
 		if value, _, _ := strings.Cut(rest, "\x00"); value != want {
-			return false
+			return false, nil
 		}
 	}
-	return len(marks) > 0
+	return len(marks) > 0, nil
 }

@@ -1,6 +1,7 @@
 package proctree
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -25,32 +26,39 @@ const (
 type Tree struct{ Root Process }
 
 // walk returns the root and then its descendants, parents before children. It
-// may miss a process that is forked or orphaned while it runs.
-func (t Tree) walk() []stat {
+// may miss a process that is forked or orphaned while it runs. With an error, which
+// is always [Starved], it may miss any.
+func (t Tree) walk() (found []stat, starved error) {
 	root, err := readStat(procPath(t.Root.PID, "stat"))
 	if err != nil || root.Process != t.Root {
-		return nil
+		return nil, starvation(err)
 	}
-	found := []stat{root}
+	found = []stat{root}
 	seen := map[int]bool{root.PID: true}
 	for i := 0; i < len(found); i++ {
-		for _, thread := range found[i].threadDirs() {
-			children, _ := readFile(thread + "/children") // it may be gone by now
+		threads, err := found[i].threadDirs()
+		starved = cmp.Or(starved, err)
+		for _, thread := range threads {
+			children, err := readFile(thread + "/children")
+			starved = cmp.Or(starved, starvation(err))
 			for field := range strings.FieldsSeq(children) {
 				pid, _ := strconv.Atoi(field)
+				child, err := readStat(procPath(pid, "stat"))
+				starved = cmp.Or(starved, starvation(err))
 				// The parent tells a child from a stranger who has its pid by now.
-				if child, err := readStat(procPath(pid, "stat")); err == nil && seen[child.parent] && !seen[pid] {
+				if err == nil && seen[child.parent] && !seen[pid] {
 					seen[pid] = true
 					found = append(found, child)
 				}
 			}
 		}
 	}
-	return found
+	return found, starved
 }
 
-func (t Tree) members() []stat {
-	return slices.DeleteFunc(t.walk(), func(s stat) bool { return s.Process == t.Root || s.dead() })
+func (t Tree) members() ([]stat, error) {
+	found, err := t.walk()
+	return slices.DeleteFunc(found, func(s stat) bool { return s.Process == t.Root || s.dead() }), err
 }
 
 // signal signals every process that it can, and names the first that it cannot.
@@ -69,12 +77,13 @@ func (t Tree) Freeze(timeout time.Duration) error {
 	began := time.Now()
 	for quiet, pause := 0, 50*time.Microsecond; quiet < 2; {
 		waited := time.Since(began)
-		running := slices.DeleteFunc(t.members(), func(s stat) bool { return frozen(s, waited > kernelWaitGrace) })
-		if len(running) == 0 {
+		members, err := t.members()
+		running := slices.DeleteFunc(members, func(s stat) bool { return frozen(s, waited > kernelWaitGrace) })
+		if len(running) == 0 && err == nil {
 			quiet++
 			continue
 		}
-		err := signal(running, unix.SIGSTOP)
+		err = cmp.Or(err, signal(running, unix.SIGSTOP))
 		if err == nil && waited > timeout {
 			err = fmt.Errorf("%v did not freeze within %v", running[0], timeout)
 		}
@@ -89,24 +98,27 @@ func (t Tree) Freeze(timeout time.Duration) error {
 }
 
 func frozen(p stat, acceptKernelWait bool) bool {
-	for _, dir := range p.threadDirs() {
+	dirs, starved := p.threadDirs()
+	for _, dir := range dirs {
 		thread, err := readStat(dir + "/stat")
-		if err != nil || strings.IndexByte("TtZX", thread.state) >= 0 {
+		if Starved(err) {
+			return false
+		} else if err != nil || strings.IndexByte("TtZX", thread.state) >= 0 {
 			continue
 		}
 		if thread.state != 'D' || !acceptKernelWait || p.Signal(unix.SIGSTOP) != nil {
 			return false
 		}
 	}
-	return true
+	return starved == nil
 }
 
 // Thaw lets every process go on. Children go first, so that no parent wakes to
 // find a child stopped.
 func (t Tree) Thaw() error {
-	members := t.members()
+	members, err := t.members()
 	slices.Reverse(members)
-	return signal(members, unix.SIGCONT)
+	return cmp.Or(err, signal(members, unix.SIGCONT))
 }
 
 // Terminate sends SIGTERM once to every process, frozen or not. It stops them
@@ -117,7 +129,8 @@ func (t Tree) Terminate() {
 	var held []stat
 	seen := map[Process]bool{}
 	for range maxPasses {
-		fresh := slices.DeleteFunc(t.members(), func(s stat) bool { return seen[s.Process] })
+		members, _ := t.members() // Kill ends those that are missed
+		fresh := slices.DeleteFunc(members, func(s stat) bool { return seen[s.Process] })
 		if len(fresh) == 0 {
 			break
 		}
@@ -136,8 +149,9 @@ func (t Tree) Terminate() {
 // there, so the caller repeats it until there is none.
 func (t Tree) Kill() error { return kill(t.members()) }
 
-func kill(processes []stat) error {
-	if err := signal(processes, unix.SIGKILL); err != nil || len(processes) == 0 {
+// kill takes the outcome of a search, which is never the last if it was starved.
+func kill(processes []stat, starved error) error {
+	if err := cmp.Or(starved, signal(processes, unix.SIGKILL)); err != nil || len(processes) == 0 {
 		return err
 	}
 	return fmt.Errorf("%v has not ended after SIGKILL", processes[0])
@@ -154,7 +168,8 @@ type Usage struct {
 // Usage measures the tree.
 func (t Tree) Usage() Usage {
 	var ticks, pages uint64
-	for _, p := range t.walk() {
+	found, _ := t.walk() // a measurement may fall short
+	for _, p := range found {
 		ticks += p.childCPU
 		if p.Process != t.Root {
 			ticks += p.ownCPU
