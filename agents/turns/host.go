@@ -48,7 +48,9 @@ func (s *Service) inHost(ctx context.Context, registry *agents.Registry, p *Prom
 		} else if err = c.process.Admit(ctx); err == nil {
 			err = c.change(func() error { return change(c) })
 		}
-		if !errors.Is(err, errClosed) {
+		if errors.Is(err, errHosted) {
+			continue
+		} else if !errors.Is(err, errClosed) {
 			return err
 		} else if c == nil {
 			return wire.Errorf(wire.CodeConflict, "the start of the agent was overtaken by a stop")

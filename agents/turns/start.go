@@ -2,6 +2,7 @@ package turns
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/acpd/acpd/agents"
@@ -50,6 +51,9 @@ func (s *Service) takeOpening(p *agents.Process) *opening {
 	return nil
 }
 
+// errHosted means that a process has come up without being started for the prompt.
+var errHosted = errors.New("the agent has a process by now")
+
 // startHost starts a process for a prompt, and makes a change to its conversation.
 func (s *Service) startHost(ctx context.Context, registry *agents.Registry, p *Prompt, apply func(*conversation) error) error {
 	o := &opening{owner: p.Owner, apply: apply, done: make(chan struct{})}
@@ -64,11 +68,12 @@ func (s *Service) startHost(ctx context.Context, registry *agents.Registry, p *P
 	s.openings[o] = true
 	s.mu.Unlock()
 
+	var revived bool
 	var err error
-	if p.Agent == nil {
-		_, err = registry.Start(ctx, agents.StartRequest{Params: wire.StartParams{Profile: o.profile}, Profile: p.Profile, Caller: p.Owner})
-	} else {
+	if p.Agent != nil {
 		_, err = p.Agent.Restart(ctx, p.Profile, nil)
+	} else if revived, err = registry.Revive(ctx, p.Owner, o.profile); !revived && err == nil {
+		_, err = registry.Start(ctx, agents.StartRequest{Params: wire.StartParams{Profile: o.profile}, Profile: p.Profile, Caller: p.Owner})
 	}
 
 	s.mu.Lock()
@@ -77,6 +82,8 @@ func (s *Service) startHost(ctx context.Context, registry *agents.Registry, p *P
 	s.mu.Unlock()
 	switch {
 	case err != nil:
+	case !taken && revived:
+		err = errHosted
 	case !taken:
 		err = wire.Errorf(wire.CodeInvalidState, "that agent is now plain: only one with protocol acp takes prompts")
 	default:
