@@ -81,7 +81,11 @@ func (a *Agent) stop(ctx context.Context, reason wire.Reason, timeout *wire.Dura
 	if err != nil {
 		return wire.Status{}, err
 	}
-	return a.status(v), nil
+	status := a.status(v)
+	if status.Durable != nil && reason == wire.ReasonRequested {
+		a.markStop(v.Run.Number)
+	}
+	return status, nil
 }
 
 // A stopNote is what is stored with a stop. The shim keeps a copy, because on

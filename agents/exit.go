@@ -27,6 +27,9 @@ func (a *Agent) conclude() {
 	st, err := shim.ReadRecord(a.dir(), r.Run.Number)
 	neverRan := errors.Is(err, shim.ErrNeverStarted) && r.State == wire.StateStarting && r.Run.Boot == reg.boot
 	switch {
+	case neverRan && a.markedStop() != nil:
+		a.endRun(shim.Exit{StartError: "it was stopped before it could run", At: time.Now().UTC()})
+		return
 	case neverRan && a.shim.adopted:
 		a.launch() // the daemon died between storing the start and acting on it
 		return
@@ -91,7 +94,7 @@ func (a *Agent) endRun(exit shim.Exit) {
 	if r.Run.Boot != reg.boot && exit.Code == nil && exit.Signal == "" {
 		ended.Runtime = r.Runtime // nothing tells the run from the time that the machine was off
 	}
-	if r.Restart != nil {
+	if r.Restart != nil && a.markedStop() == nil {
 		next := ended.restartedWith(*r.Restart, reg.boot)
 		next.ExitCode, next.Signal = ended.ExitCode, ended.Signal // no other event will tell
 		_, err := a.beginRun(next, nil)
@@ -158,6 +161,10 @@ func (r *record) afterExit(exit shim.Exit) *record {
 // scheduleRun ends the current backoff after a delay. The caller holds mu.
 func (a *Agent) scheduleRun(delay time.Duration) {
 	waiting := a.record
+	if note := a.markedStop(); note != nil {
+		_ = a.commit(waiting.enter(wire.StateStopped, wire.ReasonRequested), note.step(waiting)) // a fact
+		return
+	}
 	a.registry.after(min(delay, maxBackoff), func() { // bounded, in case the clock was set back
 		a.mu.Lock()
 		defer a.mu.Unlock()
