@@ -17,7 +17,7 @@ STAMP = -X main.version=$(VERSION)
 DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
-.PHONY: build install dist run test torture interop browser typecheck lint benchmarks fuzz clean
+.PHONY: build install dist run test torture sabotage interop browser typecheck lint benchmarks fuzz clean
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/acpd ./cmd/acpd
@@ -53,6 +53,10 @@ test:
 torture: build
 	CGO_ENABLED=0 go build -o bin/acpd-torture ./cmd/acpd-torture
 	bin/acpd-torture -acpd bin/acpd -seed $(TORTURE_SEED) -duration $(TORTURE_DURATION) -kills $(TORTURE_KILLS)
+
+# Breaks the daemon in several ways, each of which the torture run must find.
+sabotage:
+	go test -tags torture -count 1 -timeout 10m ./cmd/acpd-torture
 
 # Other people's programs against the daemon. This needs Linux, curl, Node, npm,
 # nginx, promtool, systemd-analyze and bubblewrap. The tests have no network, so all that

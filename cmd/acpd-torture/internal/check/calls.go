@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/api"
@@ -17,7 +18,6 @@ var races = map[string]string{
 	"pause":           "invalid_state",
 	"resume":          "invalid_state",
 	"approval.decide": "conflict",
-	"prompt":          "conflict",
 }
 
 // calls checks each reply by itself, and files the calls by agent.
@@ -44,6 +44,7 @@ func (c *checker) refusal(call history.Call, a *agent) {
 	switch reason := call.Refusal.Data.Reason; {
 	case reason != "" && races[call.Method] == reason:
 	case reason == "not_found" && call.Method == "remove" && a != nil && a.removal != nil: // an earlier attempt got through
+	case reason == "conflict" && strings.Contains(call.Refusal.Message, "overtaken by a stop") && call.Method == "prompt":
 	case reason == "start_failed": // the failed launch is judged with the exits
 	case reason == "unavailable" && c.starved(history.Window{From: call.From.Add(-recovery), To: call.To}):
 		c.Excused["calls refused for lack of room or descriptors"]++
@@ -109,11 +110,9 @@ func (c *checker) orders(a *agent) {
 			requested++
 		}
 	}
-	// A prompt may cut short the backoff of an agent that converses.
-	converses := slices.ContainsFunc(c.Agents, func(s api.Status) bool { return s.AgentID == a.id && s.Profile != "" })
 	if requested < least {
 		c.find(Lost, "%v had %d starts acknowledged, and %d stored", a, least, requested)
-	} else if requested > most && !converses {
+	} else if requested > most {
 		c.find(RunTwice, "%v was asked to start %d times, and did %d times", a, most, requested)
 	}
 }

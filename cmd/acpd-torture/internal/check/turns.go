@@ -48,12 +48,13 @@ func (c *checker) turns() {
 	}
 	for _, sent := range c.Turns {
 		stored, heard := runs[sent.Prompt], len(noted[topic{ledger.Prompted, sent.Name}])
-		if len(stored) > 1 || heard > 1 {
+		switch {
+		case len(stored) > 1 || heard > 1:
 			c.find(RunTwice, "turn %s (by %s) has %d runs, and agents got it %d times", sent.Name, sent.Route, len(stored), heard)
-		} else if len(stored) == 1 && c.agents[stored[0].AgentID] != nil {
+		case len(stored) == 1 && c.agents[stored[0].AgentID] != nil:
 			run := stored[0]
 			c.turn(turn{Turn: sent, run: run, events: events[run.RunID], agent: c.agents[run.AgentID], noted: noted})
-		} else if sent.Accepted || heard > 0 {
+		case sent.Accepted || heard > 0:
 			c.find(Lost, "turn %s (by %s) was taken, and has no run", sent.Name, sent.Route)
 		}
 	}

@@ -23,25 +23,43 @@ func (c *caller) keepAgents(ctx, storm context.Context) {
 	}
 }
 
+// keepLoudAgents runs one now and then that fills its pipes, the sockets of
+// subscribers, and more than one segment of its log.
+func (c *caller) keepLoudAgents(ctx, storm context.Context) {
+	defer c.hangUp()
+	plan := agent.Plan{Bursts: 2000, Lines: agent.MaxBurst, Rest: 2 * time.Millisecond}
+	for n, rest := 0, 8*time.Second; sleep(storm, rest); n, rest = n+1, time.Minute {
+		if id := c.start(ctx, fmt.Sprint(c.name, "-", n), plan, "never"); id != "" {
+			c.count(loudStarted)
+			c.follow(ctx, id)
+		}
+	}
+}
+
+// start returns the id of the new agent, which may have failed to start, or "" if there is none.
+func (c *caller) start(ctx context.Context, name string, plan agent.Plan, policy string) string {
+	p := api.Params{
+		Name: name, IdempotencyKey: name, Restart: policy, MaxRestarts: 1 + c.IntN(2), StopTimeout: "1h",
+		Command: []string{c.Self, agent.RolePlain, c.ledgers(), string(api.Encode(plan))},
+	}
+	if plan.Stubborn {
+		p.StopTimeout = "100ms"
+	}
+	status, err := c.order(ctx, "start", p)
+	if refusal := refusalIn(err); refusal != nil {
+		return refusal.Data.AgentID
+	}
+	return status.AgentID
+}
+
 func (c *caller) keep(ctx context.Context, name string) {
 	plan := agent.Plan{
 		Bursts: c.IntN(20), Lines: 1 + c.IntN(agent.MaxBurst), Rest: c.upTo(20 * time.Millisecond),
 		Children: c.IntN(3), Code: []int{0, 0, 1, 3, 42, 255}[c.IntN(6)], Lingers: c.oneIn(3),
 	}
-	p := api.Params{
-		Name: name, IdempotencyKey: name, StopTimeout: "1h",
-		Restart: []string{"never", "on-failure", "always"}[c.IntN(3)], MaxRestarts: 1 + c.IntN(2),
-	}
 	// Only an agent that never exits meets SIGKILL, which would otherwise race with the exit in its ledger.
-	if plan.Stubborn = plan.Lingers && c.oneIn(2); plan.Stubborn {
-		p.StopTimeout = "100ms"
-	}
-	p.Command = []string{c.Self, agent.RolePlain, c.ledgers(), string(api.Encode(plan))}
-	status, err := c.order(ctx, "start", p)
-	id := status.AgentID
-	if refusal := refusalIn(err); refusal != nil {
-		id = refusal.Data.AgentID
-	}
+	plan.Stubborn = plan.Lingers && c.oneIn(2)
+	id := c.start(ctx, name, plan, []string{"never", "on-failure", "always"}[c.IntN(3)])
 	if id == "" {
 		return
 	}

@@ -95,11 +95,12 @@ func (m *Mix) killShims(storm context.Context) {
 }
 
 func (m *Mix) fillDisk(storm context.Context) {
-	for d := m.diceFor("disk"); sleep(storm, time.Second+d.upTo(8*time.Second)); {
-		// With a little room the daemon refuses while shims still write, and with
-		// somewhat more it finds out in the middle of a commit.
-		began, spare := time.Now(), []int64{0, 0, 128 << 10, 300 << 10}[d.IntN(4)]
-		if err := m.disk.Fill(spare); err != nil {
+	// With a little room the daemon refuses while shims still write, and with
+	// somewhat more it finds out in the middle of a commit.
+	spare := []int64{0, 128 << 10, 0, 300 << 10}
+	for n, d := 0, m.diceFor("disk"); sleep(storm, time.Second+d.upTo(8*time.Second)); n++ {
+		began := time.Now()
+		if err := m.disk.Fill(spare[n%len(spare)]); err != nil {
 			m.abort(err)
 			return
 		}

@@ -32,6 +32,7 @@ var (
 		"restart": ingredient("restarts"), "stop": ingredient("stops"), "remove": ingredient("removals"),
 	}
 	policyRestarted = ingredient("restarts by policy")
+	loudStarted     = ingredient("loud agents")
 	childForked     = ingredient("children of agents")
 
 	byRPC         = ingredient("turns by JSON-RPC")

@@ -68,14 +68,14 @@ func New(o Options) (_ *Mix, err error) {
 			m.family.End()
 		}
 	}()
-	settings := "profiles:\n"
+	settings := []byte("profiles:\n")
 	for _, policy := range profiles {
-		settings += fmt.Sprintf("  - {name: %s, restart: %[1]s, max_restarts: 3, protocol: acp, stop_timeout: 1h, command: %s}\n",
+		settings = fmt.Appendf(settings, "  - {name: %s, restart: %[1]s, max_restarts: 3, protocol: acp, stop_timeout: 1h, command: %s}\n",
 			policy, api.Encode([]string{o.Self, agent.RoleConverse, m.ledgers(), "-"}))
 	}
 	mountPoint, configFile := filepath.Join(o.Dir, "disk"), filepath.Join(o.Dir, "acpd.yaml")
 	log, err := os.Create(filepath.Join(o.Dir, "daemon.log"))
-	if err := cmp.Or(err, os.Mkdir(m.ledgers(), 0o700), os.Mkdir(mountPoint, 0o700), os.WriteFile(configFile, []byte(settings), 0o600)); err != nil {
+	if err := cmp.Or(err, os.Mkdir(m.ledgers(), 0o700), os.Mkdir(mountPoint, 0o700), os.WriteFile(configFile, settings, 0o600)); err != nil {
 		return nil, err
 	}
 	if m.disk, err = rig.NewDisk(m.family, o.Self, mountPoint); err != nil {
@@ -121,6 +121,7 @@ func (m *Mix) Run(ctx context.Context) (*history.History, map[Ingredient]int, er
 		callers.Go(func() { m.newCaller(fmt.Sprint("keeper", i), t).keepAgents(ctx, storm) })
 		callers.Go(func() { m.newCaller(fmt.Sprint("talker", i), t).talk(ctx, storm) })
 	}
+	callers.Go(func() { m.newCaller("loud", m.transports()[1]).keepLoudAgents(ctx, storm) })
 	callers.Go(func() { m.newCaller("meddler", m.transports()[0]).meddle(ctx, storm) })
 	for _, fault := range []func(context.Context){m.killShims, m.fillDisk, m.takeDescriptors} {
 		faults.Go(func() { fault(storm) })

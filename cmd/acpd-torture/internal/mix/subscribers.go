@@ -55,7 +55,7 @@ func (m *Mix) gatherAudience(ctx context.Context) *audience {
 	}
 	join("steady", m.unix, false, func(dice) error { return nil })
 	join("slow", m.unix, true, func(d dice) error {
-		if d.oneIn(3000) {
+		if d.oneIn(1500) {
 			m.count(subscriberStalled)
 			sleep(ctx, d.upTo(2*time.Second))
 		}
