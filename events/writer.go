@@ -58,12 +58,15 @@ func (j *Journal) Commit(c Change) error {
 	}
 }
 
-// Health returns an error while changes cannot be stored.
+// Health returns an error with the code unavailable while changes cannot be stored.
 func (j *Journal) Health() error {
 	if j.writer.failing.Load() {
 		return j.Commit(Change{}) // finds out whether it still fails
 	}
-	return j.db.CheckRoom()
+	if err := j.db.CheckRoom(); err != nil {
+		return Unavailable(err)
+	}
+	return nil
 }
 
 type pending struct {

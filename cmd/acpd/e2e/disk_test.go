@@ -124,3 +124,10 @@ func TestOutputOnAFullDisk(t *testing.T) {
 		})
 	}
 }
+
+func TestAResumeIsTheFirstToMeetAFullDisk(t *testing.T) {
+	r, disk := serveOnSmallDisk(t)
+	paused := r.agentIn(wire.StatePaused)
+	disk.Fill(t)
+	r.refuses("resume", paused, wire.CodeUnavailable, "full")
+}
