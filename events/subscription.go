@@ -148,7 +148,9 @@ func (s *Subscription) checkCursor(from Cursor, feeds []*Feed) error {
 	for _, f := range feeds {
 		if line := from.Lines[f.id]; line > f.Head() {
 			// The log is ahead of the feed if the agent's shim has yet to answer.
-			if last, _ := logfile.LastLine(s.journal.LogDir(f.id)); line > last {
+			if last, err := logfile.LastLine(s.journal.LogDir(f.id)); err != nil {
+				return unreadable(f.id, err)
+			} else if line > last {
 				return wire.Errorf(wire.CodeConflict, "line %d of agent %s is past its last, %d: %s", line, f.id, f.Head(), remedy)
 			}
 		}

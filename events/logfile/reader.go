@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"sort"
+	"syscall"
 	"time"
 )
 
@@ -184,16 +185,20 @@ func LastBefore(dir string, t time.Time) (uint64, error) {
 		return 0, err
 	}
 	early := func(nanos int64) bool { return time.Unix(0, nanos).Before(t) }
+	var starved error
 	candidates := sort.Search(len(firsts), func(i int) bool {
 		s, err := openSegment(dir, firsts[i])
+		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+			starved = err // a guess would skip lines
+		}
 		if err != nil {
 			return false // just dropped, or to be reported below
 		}
 		defer s.close()
 		return !early(s.before)
 	})
-	if candidates == 0 {
-		return 0, nil
+	if candidates == 0 || starved != nil {
+		return 0, starved
 	}
 	s, err := openSegment(dir, firsts[candidates-1])
 	if errors.Is(err, fs.ErrNotExist) {
