@@ -91,6 +91,8 @@ type stat struct {
 	ownCPU   uint64 // in clock ticks
 	childCPU uint64 // of the children that it has waited for
 	rssPages uint64
+	// These describe its address space, in which execve sets codeStart last.
+	memory, codeStart, environSize uint64
 }
 
 func (s stat) String() string { return fmt.Sprintf("process %d (%q)", s.PID, s.name) }
@@ -124,7 +126,7 @@ func readStat(path string) (stat, error) {
 	// The name may hold spaces and parentheses of its own.
 	open, end := strings.Index(text, " ("), strings.LastIndexByte(text, ')')
 	fields := strings.Fields(text[end+1:])
-	if open < 0 || end < open || len(fields) < 22 {
+	if open < 0 || end < open || len(fields) < 49 {
 		return stat{}, fmt.Errorf("cannot parse %s", path)
 	}
 	field := func(n int) uint64 { // numbered as in the manual page
@@ -142,6 +144,8 @@ func readStat(path string) (stat, error) {
 		childCPU: field(16) + field(17),
 		threads:  field(20),
 		rssPages: field(24),
+
+		memory: field(23), codeStart: field(26), environSize: field(51) - field(50),
 	}, err
 }
 
