@@ -4,6 +4,7 @@ package mix
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"os"
 	"strings"
@@ -14,47 +15,47 @@ import (
 )
 
 // killDaemons kills p and its successors, and leaves none running.
-func (m *Mix) killDaemons(ctx context.Context, p *rig.Process) {
+func (m *Mix) killDaemons(ctx context.Context, p *rig.Process) (err error) {
 	d, end := m.diceFor("kills"), time.Now().Add(m.Duration)
-	launched, startup := time.Now(), 20*time.Millisecond
-	for left := m.Kills; ; {
-		ready := p.Ready
-		alarm := time.After(m.Patience)
-		if left > 1 && d.oneIn(5) {
-			ready, alarm = nil, time.After(d.upTo(startup))
-		}
+	launched, killed, startup := time.Now(), time.Now(), 20*time.Millisecond
+	wait := func(ready <-chan struct{}, limit time.Duration) {
 		select {
 		case <-ready:
-			startup = time.Since(launched)
-			// Most lives are short, and a few outlast the daemon's retries.
-			alarm = time.After(min(time.Duration(d.ExpFloat64()*1.25*float64(time.Until(end))/float64(left)), time.Until(end)/2))
-			if left == 1 {
-				alarm = time.After(time.Until(end))
-			}
-			select {
-			case <-alarm:
-			case <-p.Gone:
-			case <-ctx.Done():
-			}
-		case <-alarm:
+		case <-time.After(limit):
 		case <-p.Gone:
 		case <-ctx.Done():
 		}
+	}
+	for left := m.Kills; err == nil; {
+		if left > 1 && d.oneIn(5) {
+			wait(nil, d.upTo(startup))
+		} else if wait(p.Ready, m.Patience); p.Served() {
+			startup = time.Since(launched)
+			wait(nil, d.lifetime(time.Until(end), left))
+		} else if time.Since(killed) >= m.Patience {
+			err = fmt.Errorf("no daemon has served for %v", m.Patience)
+		}
 		if m.kill(p, launched) {
-			left--
+			left, killed = left-1, time.Now()
 		} else {
 			sleep(ctx, 50*time.Millisecond) // whatever ended it needs time to pass
 		}
-		if left == 0 || ctx.Err() != nil || time.Since(end) > m.Duration+m.Patience {
-			return
+		if left == 0 || err != nil || ctx.Err() != nil {
+			break
 		}
-		var err error
 		launched = time.Now()
-		if p, err = m.daemon.Launch(); err != nil {
-			m.abort(err)
-			return
-		}
+		p, err = m.daemon.Launch()
 	}
+	return err
+}
+
+// lifetime shares out the time that is left. Most lives are short, and a few outlast the daemon's retries.
+func (d dice) lifetime(left time.Duration, kills int) time.Duration {
+	if kills == 1 {
+		return left
+	}
+	const serving = 0.8 // the others are killed as they start
+	return min(time.Duration(d.ExpFloat64()*float64(left)/(serving*float64(kills))), left/2)
 }
 
 // kill reports whether the process was still there to be killed.

@@ -126,7 +126,9 @@ func (m *Mix) Run(ctx context.Context) (*history.History, map[Ingredient]int, er
 	for _, fault := range []func(context.Context){m.killShims, m.fillDisk, m.takeDescriptors} {
 		faults.Go(func() { fault(storm) })
 	}
-	m.killDaemons(ctx, first)
+	if err := m.killDaemons(ctx, first); err != nil {
+		m.abort(err)
+	}
 	calm()
 	faults.Wait()
 
