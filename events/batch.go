@@ -65,12 +65,12 @@ func (b *Batch) addFrom(other *Batch, first int) {
 	if first > 0 {
 		start = other.ends[first-1] + len(",")
 	}
-	data := b.begin()
+	b.data = b.begin()
 	b.ends = slices.Grow(b.ends, len(other.ends)-first)
 	for _, end := range other.ends[first:] {
-		b.ends = append(b.ends, len(data)+end-start)
+		b.ends = append(b.ends, len(b.data)+end-start)
 	}
-	b.data = append(data, other.data[start:]...)
+	b.data = append(b.data, other.data[start:]...)
 }
 
 func (b *Batch) add(e wire.Event) {

@@ -104,7 +104,7 @@ func (o *outbox) encodeLines(agentID string, c *logfile.Cursor, through uint64, 
 			batch.addLine(agentID, line, level)
 			oldest = cmp.Or(oldest, line.Time)
 		}
-		return !batch.full()
+		return !batch.full() || !line.EndsBlock && len(batch.data) < 2*batchBytes
 	})
 	if oldest != 0 {
 		o.date(oldest)

@@ -2,7 +2,9 @@ package logfile
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
+	"math/bits"
 	"strconv"
 )
 
@@ -127,21 +129,24 @@ func wordLevel(line []byte) Level {
 	return 0
 }
 
-func wordLength(text []byte) int {
-	for i, b := range text {
-		if !inWord[b] {
-			return i
+// wordLength counts the letters and underscores that text begins with, eight at a time where it can.
+func wordLength(text []byte) (n int) {
+	const each, tops = 0x0101010101010101, 0x8080808080808080
+	for ; n+8 <= len(text); n += 8 {
+		w := binary.LittleEndian.Uint64(text[n:])
+		// A sum carries into a byte's top bit if that byte has reached "a", or has passed "z".
+		lower := w&^tops | each*0x20
+		letters := (lower + each*(0x80-'a')) &^ (lower + each*(0x7f-'z')) &^ w & tops
+		if letters != tops {
+			n += bits.TrailingZeros64(letters^tops) / 8
+			break
 		}
 	}
-	return len(text)
-}
-
-var inWord = func() (table [256]bool) {
-	for b := range table {
-		table[b] = isLetter(byte(b)) || b == '_'
+	for n < len(text) && (isLetter(text[n]) || text[n] == '_') {
+		n++
 	}
-	return table
-}()
+	return n
+}
 
 func isLabel(line []byte, start, end int, inProse bool) bool {
 	if upper := line[end-1] <= 'Z'; upper {

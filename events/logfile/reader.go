@@ -23,6 +23,8 @@ type Line struct {
 	// valid until the function that received it returns.
 	Text    []byte
 	Partial bool
+	// EndsBlock marks the cheapest place to stop, since going on from within a block reads it again.
+	EndsBlock bool
 
 	inherited Level
 }
@@ -154,7 +156,7 @@ func (c *Cursor) readBlock(h blockHeader, text []byte, through uint64, yield fun
 			line.Text, line.Partial, text = text, true, nil
 		}
 		if line.Number > c.after {
-			c.after = line.Number
+			c.after, line.EndsBlock = line.Number, len(text) == 0
 			if !yield(&line) {
 				return false
 			}

@@ -3,15 +3,18 @@ package logfile
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"io"
-	"os"
+	"io/fs"
 	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
-// A window holds any block whole, wherever in the window before it began.
-const windowSize = 128 << 10
+const (
+	// readAhead serves many small blocks with one read, and wastes little on a seek over large ones.
+	readAhead  = 8 << 10
+	windowSize = blockHeaderSize + maxText + readAhead
+)
 
 var windows = sync.Pool{New: func() any { return new([windowSize]byte) }}
 
@@ -23,7 +26,8 @@ type position struct {
 
 // A segment walks the blocks of one file through a window on it.
 type segment struct {
-	file   *os.File
+	// A cursor opens its segment for each batch, where an os.File would cost five more system calls.
+	fd     int
 	window *[windowSize]byte
 	start  int64 // the offset of the window
 	filled int
@@ -36,31 +40,30 @@ type segment struct {
 // openSegment opens a segment at its first block. A header that is damaged or
 // not yet written is no error, since each block vouches for itself.
 func openSegment(dir string, first uint64) (*segment, error) {
-	file, err := os.Open(segmentPath(dir, first))
+	name := segmentPath(dir, first)
+	fd, err := unix.Open(name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, err
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 	}
-	s := &segment{file: file, position: position{offset: segmentHeaderSize, line: first}}
+	s := &segment{fd: fd, position: position{offset: segmentHeaderSize, line: first}}
 	var header [segmentHeaderSize]byte
-	_, err = file.ReadAt(header[:], 0)
+	n, err := unix.Pread(fd, header[:], 0)
 	known := bytes.HasPrefix(header[:], []byte(magic))
 	switch {
 	case known && header[len(magic)] > version:
-		err = fmt.Errorf("%s has format %d: %w", file.Name(), header[len(magic)], ErrNewer)
-	case errors.Is(err, io.EOF):
-		err = nil
-	case known:
+		err = fmt.Errorf("%s has format %d: %w", name, header[len(magic)], ErrNewer)
+	case known && n == segmentHeaderSize:
 		s.before = int64(binary.LittleEndian.Uint64(header[len(magic)+1:]))
 	}
 	if err != nil {
-		file.Close()
+		s.close()
 		return nil, err
 	}
 	return s, nil
 }
 
 func (s *segment) close() {
-	s.file.Close()
+	unix.Close(s.fd)
 	if s.window != nil {
 		windows.Put(s.window)
 	}
@@ -72,9 +75,9 @@ func (s *segment) peek(n int) []byte {
 		if s.window == nil {
 			s.window = windows.Get().(*[windowSize]byte)
 		}
-		filled, err := s.file.ReadAt(s.window[:], s.offset)
-		if err != nil && !errors.Is(err, io.EOF) {
-			s.err = err
+		filled, err := unix.Pread(s.fd, s.window[:n+readAhead], s.offset)
+		if err != nil {
+			filled, s.err = 0, err
 		}
 		s.start, s.filled = s.offset, filled
 		if filled < n {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -31,6 +32,7 @@ type Writer struct {
 	last     uint64
 	lastTime int64
 	header   []byte
+	retiring sync.WaitGroup
 }
 
 type segmentInfo struct {
@@ -116,10 +118,7 @@ func (w *Writer) Append(stream Stream, c Chunk, now time.Time) error {
 func (w *Writer) makeRoom(size int64) error {
 	if w.file != nil {
 		if used := w.segments[len(w.segments)-1].size; used > 0 && used+size > min(w.maxSize/segmentsPerLog, maxSegmentSize) {
-			// Begin the write-back now, so that Sync has little left to wait for.
-			_ = unix.SyncFileRange(int(w.file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
-			w.file.Close()
-			w.file = nil
+			w.retire()
 		}
 	}
 	if w.file == nil {
@@ -139,6 +138,18 @@ func (w *Writer) makeRoom(size int64) error {
 		}
 	}
 	return nil
+}
+
+// retire closes the last segment, and begins its write-back so that Sync has
+// little left to wait for. The next is written meanwhile.
+func (w *Writer) retire() {
+	file := w.file
+	w.file = nil
+	w.retiring.Wait()
+	w.retiring.Go(func() {
+		_ = unix.SyncFileRange(int(file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
+		file.Close()
+	})
 }
 
 // Size returns the bytes in all segments.
@@ -179,6 +190,7 @@ func (w *Writer) Sync() error {
 
 // Close releases the writer without flushing.
 func (w *Writer) Close() error {
+	w.retiring.Wait()
 	if w.file == nil {
 		return nil
 	}
