@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/acpd/acpd/agents/internal/proctree"
+	"github.com/acpd/acpd/agents/internal/shim"
 	"github.com/acpd/acpd/config"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events"
@@ -51,10 +52,13 @@ type Registry struct {
 // returns, all that happened while no daemon was running has been recorded.
 func Open(journal *events.Journal, options Options) (*Registry, error) {
 	boot, err := proctree.BootID()
+	if err == nil {
+		err = shim.HideInherited()
+	}
 	if err != nil {
 		return nil, err
 	}
-	reg := &Registry{options: options, journal: journal, boot: boot, index: newIndex(), launching: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+	reg := &Registry{options: options, journal: journal, boot: boot, index: newIndex(), launching: make(chan struct{}, 16*runtime.GOMAXPROCS(0))}
 	reg.closing, reg.close = context.WithCancel(context.Background())
 	reg.budgets.byKey = map[string]budget{}
 	reg.profiles.Store(new([]config.Profile))

@@ -33,7 +33,7 @@ type adapter struct {
 type slot struct {
 	id       json.RawMessage
 	exchange *exchange
-	params   int
+	params   json.RawMessage
 	result   []byte
 }
 
@@ -81,17 +81,21 @@ func (a *adapter) admit(requests []request, batch bool) *exchange {
 			continue
 		}
 		a.lastID++
-		a.inFlight[a.lastID] = &slot{id: r.id, exchange: x, params: len(r.params)}
+		a.inFlight[a.lastID] = &slot{id: r.id, exchange: x, params: r.params}
 		a.params += len(r.params)
 		x.waiting++
 		call := strconv.AppendUint([]byte(`{"id":`), a.lastID, 10)
 		call = append(append(call, `,"method":`...), r.method...)
-		if r.params != nil {
-			call = append(append(call, `,"params":`...), r.params...)
-		}
 		a.queue = append(a.queue, append(call, '}'))
 	}
 	return a.finished(x)
+}
+
+// paramsOf returns a request's params, which jsonrpc2 would parse again.
+func (a *adapter) paramsOf(id jsonrpc2.ID) json.RawMessage {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.inFlight[id.Num].params
 }
 
 // prepare takes a request's result, which jsonrpc2 would parse and copy once
@@ -116,7 +120,7 @@ func (a *adapter) WriteObject(any) error {
 	a.mu.Lock()
 	s := *a.inFlight[response.ID.Num]
 	delete(a.inFlight, response.ID.Num)
-	a.params -= s.params
+	a.params -= len(s.params)
 	switch {
 	case response.Error != nil:
 		a.gather(s, "error", encodeError(response.Error))

@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"log"
 	"sync"
@@ -126,11 +125,7 @@ func (c *conn) run(rpc *jsonrpc2.Conn, req *jsonrpc2.Request, call *call) {
 			return
 		}
 	}
-	var params json.RawMessage
-	if req.Params != nil {
-		params = *req.Params
-	}
-	result, failure := c.server.dispatch(call, params)
+	result, failure := c.server.dispatch(call, c.adapter.paramsOf(req.ID))
 	var encoded []byte
 	if failure == nil {
 		var err error

@@ -24,6 +24,15 @@ func (b *board) status() Status {
 	return b.current
 }
 
+// take returns the status for sending, after which only a new change counts as one.
+func (b *board) take() Status {
+	select {
+	case <-b.changed:
+	default:
+	}
+	return b.status()
+}
+
 func (b *board) update(change func(*Status)) {
 	b.mu.Lock()
 	change(&b.current)

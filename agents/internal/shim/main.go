@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -47,7 +46,6 @@ func run(exits exits) error {
 	}
 	os.Stdin.Close()
 	unix.CloseOnExec(listenerFD)
-	closeInherited()
 	_ = os.WriteFile("/proc/self/comm", []byte(processName), 0) // only for ps
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("become a subreaper: %w", err)
@@ -88,23 +86,25 @@ func run(exits exits) error {
 		if err != nil {
 			return err
 		}
-		return osfile.WriteFile(recordName(launch.Run), record)
+		return writeRecord(launch.Run, record)
 	})
 	return nil
 }
 
-// closeInherited closes the descriptors that the daemon's own parent left open.
-// A pipe or a lock among them would otherwise be held for as long as the agent
-// runs, and be open to an agent of another account.
-func closeInherited() {
-	entries, _ := os.ReadDir("/proc/self/fd") // the daemon has checked that /proc is there
-	for _, entry := range entries {
-		fd, _ := strconv.Atoi(entry.Name())
-		// Those of the Go runtime are marked close-on-exec.
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > listenerFD && err == nil && flags&unix.FD_CLOEXEC == 0 {
-			unix.Close(fd)
-		}
+// writeRecord fills the file that claimed the run, which costs half as much as
+// renaming another over it. Nobody reads it until the shim has gone.
+func writeRecord(run int, record []byte) error {
+	file, err := os.OpenFile(recordName(run), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
 	}
+	defer file.Close()
+	if _, err := file.Write(record); err != nil {
+		return err
+	} else if err := file.Sync(); err != nil {
+		return err
+	}
+	return osfile.Sync(".")
 }
 
 var errClaimed = errors.New("another shim has claimed this run")
@@ -118,7 +118,7 @@ func begin(launch Launch, s *supervisor, board *board) (*capture, error) {
 		return nil, err
 	}
 	claim.Close()
-	os.Remove(recordName(launch.Run - 1)) // the daemon stored it before it began this run
+	_ = unix.Unlink(recordName(launch.Run - 1)) // the daemon stored it before it began this run
 
 	log, err := logfile.OpenWriter(".", launch.LogMaxSize, launch.LastLine)
 	if err != nil {

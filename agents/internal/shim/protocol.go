@@ -15,13 +15,13 @@
 // away needs only the latest. The daemon sends a [Command] at a time, and every
 // command may be repeated safely.
 //
-// The shim's last act is to rename its final status into place as the run's
-// record. The daemon creates the socket before the shim exists, so at any
-// moment exactly one of these holds:
+// The shim's last act is to write its final status as the run's record, into the
+// file with which it claimed the run. The daemon creates the socket before the
+// shim exists, so at any moment exactly one of these holds:
 //
 //	the socket accepts      a shim is alive
 //	the record is whole     the run has ended, as the record says
-//	the record is empty     the shim died after it had claimed the run
+//	the record is not       the shim died after it had claimed the run
 //	there is no record      the command was never started
 //
 // Fields and operations may be added within a version; a shim answers an

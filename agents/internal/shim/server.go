@@ -69,7 +69,7 @@ func converse(conn *os.File, board *board, requests chan<- request) {
 func sendStatuses(conn *os.File, board *board, replies <-chan message) {
 	encoder := json.NewEncoder(conn)
 	for m, open := (message{}), true; open; {
-		m.Version, m.Status = version, board.status()
+		m.Version, m.Status = version, board.take()
 		_ = encoder.Encode(&m) // the reader notices a dead connection
 		pause := time.After(statusInterval)
 		select {

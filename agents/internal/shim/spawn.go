@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -21,6 +22,19 @@ var environment = []string{
 	"GOMAXPROCS=1", "GOGC=off", "GOMEMLIMIT=16MiB",
 	// Nor need it watch its cgroup, name its mappings or sample its allocations.
 	"GODEBUG=updatemaxprocs=0,decoratemappings=0,memprofilerate=0",
+}
+
+// HideInherited keeps from every shim the descriptors that the daemon's own parent
+// left open. A pipe or a lock among them would otherwise be held for as long as
+// an agent runs, and be open to an agent of another account.
+func HideInherited() error {
+	entries, err := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > unix.Stderr {
+			unix.CloseOnExec(fd)
+		}
+	}
+	return err
 }
 
 // Spawn starts a shim in dir, the agent's directory, and connects to it. The
