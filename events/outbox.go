@@ -3,6 +3,7 @@ package events
 import (
 	"cmp"
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -62,6 +63,7 @@ func (o *outbox) flush() (err error) {
 
 func (o *outbox) flushIfFull() error {
 	if o.open().full() {
+		defer runtime.Gosched() // there is more to come, and calls must not wait for all of it
 		return o.flush()
 	}
 	return nil

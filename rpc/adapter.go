@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"encoding/json"
+	"runtime"
 	"strconv"
 	"sync"
 
@@ -47,6 +48,10 @@ type exchange struct {
 
 // ReadObject implements [jsonrpc2.ObjectStream].
 func (a *adapter) ReadObject(v any) error {
+	if a.busy() {
+		// Left to read on, it would queue hundreds of calls for a processor ahead of other connections'.
+		runtime.Gosched()
+	}
 	for len(a.queue) == 0 {
 		message, err := a.receive()
 		if err != nil {
@@ -61,6 +66,13 @@ func (a *adapter) ReadObject(v any) error {
 	next := a.queue[0]
 	a.queue[0], a.queue = nil, a.queue[1:]
 	return v.(json.Unmarshaler).UnmarshalJSON(next)
+}
+
+func (a *adapter) busy() bool {
+	const fewCalls = 8
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return len(a.inFlight) > fewCalls
 }
 
 // admit queues the requests that can run and answers the others. It returns the

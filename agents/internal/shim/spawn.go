@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -23,6 +24,10 @@ var environment = []string{
 	// Nor need it watch its cgroup, name its mappings or sample its allocations.
 	"GODEBUG=updatemaxprocs=0,decoratemappings=0,memprofilerate=0",
 }
+
+// forking allows one fork at a time. Each holds one of the runtime's processors
+// until its child has been given a turn, and several could hold them all.
+var forking sync.Mutex
 
 // HideInherited keeps from every shim the descriptors that the daemon's own parent
 // left open. A pipe or a lock among them would otherwise be held for as long as
@@ -71,6 +76,8 @@ func Spawn(dir string, launch Launch) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
+	forking.Lock()
+	defer forking.Unlock()
 	// An upgrade replaces the binary's file, but /proc/self/exe stays this release.
 	link.child, err = syscall.ForkExec("/proc/self/exe", []string{processName, path.Base(dir)}, &syscall.ProcAttr{
 		Dir:   dir,
