@@ -70,7 +70,7 @@ func (f *Feed) move(line uint64) {
 	f.head.Store(line)
 }
 
-// quietSince reports whether every line up to a head that was read earlier is from before t.
+// quietSince reports whether every line so far is from before t.
 func (f *Feed) quietSince(t time.Time) bool { return time.Unix(0, f.movedAt.Load()).Before(t) }
 
 // notify tells the readers of this feed to look at it. The caller holds journal.mu.

@@ -57,9 +57,6 @@ func (s *Subscription) sendUnreadLines() error {
 		if !s.filter.matches(mark.Subject) || endedEarlier && s.lines[f.id] == nil {
 			continue
 		}
-		if s.lines[f.id] == nil && f.quietSince(s.start.Since) {
-			s.lines[f.id] = logfile.NewCursor(s.journal.LogDir(f.id), head) // and no need to open its log
-		}
 		c, err := s.cursor(f.id, math.MaxUint64)
 		if err == nil {
 			err = s.out.addLines(f.id, c, head, 0)

@@ -2,6 +2,7 @@ package events
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -86,8 +87,9 @@ func (j *Journal) Subscribe(filter Filter, from Cursor) (*Subscription, error) {
 	for id, line := range from.Lines {
 		s.lines[id] = logfile.NewCursor(j.LogDir(id), line)
 	}
-	feeds := s.register(from)
-	err := s.checkCursor(from, feeds)
+	resumes := from.Seq != nil || from.Since != nil
+	s.register(resumes)
+	err := s.checkCursor(from)
 	if err == nil && from.Seq != nil {
 		err = s.rewind(*from.Seq)
 	}
@@ -98,37 +100,53 @@ func (j *Journal) Subscribe(filter Filter, from Cursor) (*Subscription, error) {
 	if from.Since != nil {
 		s.start.Since = from.Since.UTC()
 	}
+	j.mu.RLock()
+	defer j.mu.RUnlock()
+	for f := range s.feeds() {
+		// The logs of the others need not be opened.
+		if stirred := f.mark.Seq > s.seq || !f.quietSince(s.start.Since); resumes && stirred || s.lines[f.id] != nil {
+			s.markUnread(f)
+		}
+	}
 	return s, nil
 }
 
-// register places the subscription at the present, and returns the feeds that it covers.
-func (s *Subscription) register(from Cursor) (feeds []*Feed) {
+// register places the subscription at the present: in the journal and, unless it resumes, in the logs.
+func (s *Subscription) register(resumes bool) {
 	j := s.journal
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.subscribers[s] = struct{}{}
 	s.seq = j.seq
 	s.start = wire.Subscription{Seq: j.seq, Since: time.Now().UTC(), AgentID: s.filter.AgentID}
-	if !s.filter.wants(wire.EventLogLine) {
-		return nil
+	if s.filter.wants(wire.EventLogLine) {
+		s.registerForLines()
 	}
-	s.registerForLines()
-	candidates := j.feeds
-	if id := s.filter.AgentID; id != "" {
-		candidates = map[string]*Feed{id: j.feeds[id]}
+	if resumes {
+		return
 	}
-	for id, f := range candidates {
-		if f == nil || !s.filter.matches(f.mark.Subject) {
-			continue
-		}
-		feeds = append(feeds, f)
-		if from.Seq != nil || from.Since != nil || s.lines[id] != nil {
-			s.unread[f] = struct{}{}
-		} else if !f.mark.State.Final() {
-			s.lines[id] = logfile.NewCursor(j.LogDir(id), f.released())
+	for f := range s.feeds() {
+		if s.lines[f.id] == nil && !f.mark.State.Final() {
+			s.lines[f.id] = logfile.NewCursor(j.LogDir(f.id), f.released())
 		}
 	}
-	return feeds
+}
+
+// feeds yields those whose lines are wanted. The caller holds the journal's lock.
+func (s *Subscription) feeds() iter.Seq[*Feed] {
+	return func(yield func(*Feed) bool) {
+		candidates := s.journal.feeds
+		if !s.filter.wants(wire.EventLogLine) {
+			return
+		} else if id := s.filter.AgentID; id != "" {
+			candidates = map[string]*Feed{id: candidates[id]}
+		}
+		for _, f := range candidates {
+			if f != nil && s.filter.matches(f.mark.Subject) && !yield(f) {
+				return
+			}
+		}
+	}
 }
 
 // registerForLines needs the journal's lock.
@@ -140,19 +158,25 @@ func (s *Subscription) registerForLines() {
 	readers[s.filter.AgentID][s] = struct{}{}
 }
 
-func (s *Subscription) checkCursor(from Cursor, feeds []*Feed) error {
+func (s *Subscription) checkCursor(from Cursor) error {
 	const remedy = "it comes from another daemon, or from before a restore; list again and subscribe from there"
 	if from.Seq != nil && *from.Seq > s.seq {
 		return wire.Errorf(wire.CodeConflict, "after_seq %d is past the last event, %d: %s", *from.Seq, s.seq, remedy)
 	}
-	for _, f := range feeds {
-		if line := from.Lines[f.id]; line > f.Head() {
-			// The log is ahead of the feed if the agent's shim has yet to answer.
-			if last, err := logfile.LastLine(s.journal.LogDir(f.id)); err != nil {
-				return unreadable(f.id, err)
-			} else if line > last {
-				return wire.Errorf(wire.CodeConflict, "line %d of agent %s is past its last, %d: %s", line, f.id, f.Head(), remedy)
-			}
+	var ahead []*Feed
+	s.journal.mu.RLock()
+	for f := range s.feeds() {
+		if from.Lines[f.id] > f.Head() {
+			ahead = append(ahead, f)
+		}
+	}
+	s.journal.mu.RUnlock()
+	for _, f := range ahead {
+		// The log is ahead of the feed if the agent's shim has yet to answer.
+		if last, err := logfile.LastLine(s.journal.LogDir(f.id)); err != nil {
+			return unreadable(f.id, err)
+		} else if line := from.Lines[f.id]; line > last {
+			return wire.Errorf(wire.CodeConflict, "line %d of agent %s is past its last, %d: %s", line, f.id, f.Head(), remedy)
 		}
 	}
 	return nil
