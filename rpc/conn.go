@@ -10,6 +10,7 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
+	"github.com/acpd/acpd/agents/turns"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc/auth"
 )
@@ -49,7 +50,7 @@ type conn struct {
 
 func (s *Server) newConn(caller *auth.Principal, traceID string) *conn {
 	c := &conn{server: s, traceID: traceID, source: wire.SourceRPC, bulky: make(chan struct{}, maxBulky), streams: map[string]*stream{}}
-	c.ctx, c.end = context.WithCancelCause(s.closing)
+	c.ctx, c.end = context.WithCancelCause(turns.WithPacer(s.closing, func(ctx context.Context, piece func()) { c.share.work(ctx, piece) }))
 	c.adapter.inFlight = map[uint64]*slot{}
 	if caller != nil {
 		c.identify(caller)

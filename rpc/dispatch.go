@@ -119,17 +119,18 @@ func (c *call) run(params json.RawMessage) (result any, err error) {
 	} else if m.is(onAgent) {
 		return nil, wire.Errorf(wire.CodeInvalidParams, "%s needs agent_id: an agent's id, NAME or OWNER/NAME", m.Name)
 	}
-	return inTurn(c, func() (any, error) { return inv.run(c) })
+	return inTurn(c, m.is(laborious), func() (any, error) { return inv.run(c) })
 }
 
 // encode returns the JSON of the call's result.
 func (c *call) encode(result any) ([]byte, error) {
-	return inTurn(c, func() ([]byte, error) { return json.Marshal(result) })
+	_, isRun := result.(wire.Run)
+	return inTurn(c, c.method.is(bulky) || isRun, func() ([]byte, error) { return json.Marshal(result) })
 }
 
-// inTurn runs part of a call. For a bulky method, that is within the caller's share of the processors.
-func inTurn[R any](c *call, part func() (R, error)) (result R, err error) {
-	if !c.method.is(bulky) {
+// inTurn runs part of a call, within the caller's share of the processors if it is heavy.
+func inTurn[R any](c *call, heavy bool, part func() (R, error)) (result R, err error) {
+	if !heavy {
 		return part()
 	}
 	err = context.Canceled

@@ -14,7 +14,7 @@ const FewConnections = 100
 // more gains them nothing over other callers.
 type share struct {
 	connections int
-	// working has a place for each call that may be building a large reply.
+	// working has a place for each call that may be computing a large reply.
 	working chan struct{}
 }
 

@@ -23,8 +23,8 @@ func Methods() []*Method {
 		define("remove", write, changes|onAgent, remove),
 		define("inspect", read, onAgent, inspect),
 		define("wait", read, onAgent, wait),
-		define("logs", read, onAgent|bulky, logs),
-		define("list", read, bulky, list),
+		define("logs", read, onAgent|bulky|laborious, logs),
+		define("list", read, bulky|laborious, list),
 		define("profile.list", read, 0, listProfiles),
 		define("subscribe", read, mayNameAgent, subscribe),
 		define("prompt", wire.PermPrompt, changes|mayNameAgent, prompt),
@@ -80,6 +80,9 @@ const (
 	mayNameAgent
 	// bulky marks a method whose reply may be megabytes.
 	bulky
+	// laborious marks a handler that computes much and waits for nothing. It runs
+	// within its caller's share of the processors, as the folding of any run does.
+	laborious
 	// anonymous marks the method that needs no token.
 	anonymous
 )

@@ -42,16 +42,24 @@ func (s *Service) replay(ctx context.Context, runID string, after uint64, visit 
 	})
 }
 
-func (s *Service) transcribe(ctx context.Context, runID string) (*transcript, error) {
-	t := &transcript{tools: map[string]*acp.Tool{}}
-	return t, s.replay(ctx, runID, 0, func(e *wire.Event, size int) (bool, error) {
-		if t.size += size; e.Approval != nil {
-			t.addApproval(*e.Approval)
-		} else if e.Update != nil {
-			t.addUpdate(new(acp.Decode[acp.Update](e.Update)), e.Time)
-		}
-		return true, nil
-	})
+func (s *Service) transcribe(ctx context.Context, runID string) (t *transcript, err error) {
+	t = &transcript{tools: map[string]*acp.Tool{}}
+	for after, more := uint64(0), true; more && err == nil; {
+		began := t.size
+		more = false
+		err = pace(ctx, func() error {
+			return s.replay(ctx, runID, after, func(e *wire.Event, size int) (bool, error) {
+				if t.size += size; e.Approval != nil {
+					t.addApproval(*e.Approval)
+				} else if e.Update != nil {
+					t.addUpdate(new(acp.Decode[acp.Update](e.Update)), e.Time)
+				}
+				after, more = e.Seq, t.size-began > scanBytes
+				return !more, nil
+			})
+		})
+	}
+	return t, err
 }
 
 func (t *transcript) addUpdate(u *acp.Update, at time.Time) {
