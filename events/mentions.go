@@ -10,10 +10,20 @@ const stretchEvents = 1024
 func mentionKey(stretch uint64, agentID string) []byte { return append(store.Key(stretch), agentID...) }
 
 func noteMention(tx store.Tx, seq uint64, agentID string) error {
+	if seq%stretchEvents == 0 || seq == 1 {
+		// This vouches for the stretch. One without it is read whole.
+		if err := tx.Put(store.Mentions, mentionKey(seq/stretchEvents, ""), true); err != nil {
+			return err
+		}
+	}
 	if key := mentionKey(seq/stretchEvents, agentID); !tx.Has(store.Mentions, key) {
-		return tx.PutRaw(store.Mentions, key, []byte("true"))
+		return tx.Put(store.Mentions, key, true)
 	}
 	return nil
+}
+
+func leavesOut(tx store.Tx, stretch uint64, agentID string) bool {
+	return tx.Has(store.Mentions, mentionKey(stretch, "")) && !tx.Has(store.Mentions, mentionKey(stretch, agentID))
 }
 
 // skip returns a seq, from after on, up to which no event is an agent's and none has been dropped.
@@ -26,7 +36,7 @@ func (j *Journal) skip(agentID string, after uint64) uint64 {
 		if !tx.Has(store.Events, store.Key(after+1)) {
 			return nil
 		}
-		for next := (after + 1) / stretchEvents; next < head/stretchEvents && !tx.Has(store.Mentions, mentionKey(next, agentID)); next++ {
+		for next := (after + 1) / stretchEvents; next < head/stretchEvents && leavesOut(tx, next, agentID); next++ {
 			after = (next+1)*stretchEvents - 1
 		}
 		return nil

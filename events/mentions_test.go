@@ -48,3 +48,14 @@ func TestAReplayForOneAgentReadsOnlyItsStretches(t *testing.T) {
 		}))
 	})
 }
+
+func TestAStretchWithNoNotesIsRead(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.chatter("quiet", 1)
+		w.chatter("loud", 3*stretchEvents)
+		check(t, w.journal.DeleteWhile(store.Mentions, func(_, _ []byte) (bool, error) { return true, nil }))
+		r := w.subscribe(Filter{AgentID: "quiet"}, Cursor{Seq: new(uint64(0))})
+		defer r.hangUp()
+		r.expect(map[string][]string{"quiet": {"seq 1"}})
+	})
+}
