@@ -20,6 +20,9 @@ var races = map[string]string{
 	"approval.decide": "conflict",
 }
 
+// needsNoRoom holds methods that the manual promises on a full disk.
+var needsNoRoom = map[string]bool{"stop": true, "pause": true, "list": true, "inspect": true, "wait": true, "logs": true}
+
 // calls checks each reply by itself, and files the calls by agent.
 func (c *checker) calls() {
 	for _, call := range c.Calls {
@@ -41,12 +44,14 @@ func (c *checker) calls() {
 }
 
 func (c *checker) refusal(call history.Call, a *agent) {
+	lately := history.Window{From: call.From.Add(-recovery), To: call.To}
 	switch reason := call.Refusal.Data.Reason; {
 	case reason != "" && races[call.Method] == reason:
 	case reason == "not_found" && call.Method == "remove" && a != nil && a.removal != nil: // an earlier attempt got through
 	case reason == "conflict" && strings.Contains(call.Refusal.Message, "overtaken by a stop") && call.Method == "prompt":
+		c.Excused["prompts whose restart a stop overtook"]++
 	case reason == "start_failed": // the failed launch is judged with the exits
-	case reason == "unavailable" && c.starved(history.Window{From: call.From.Add(-recovery), To: call.To}):
+	case reason == "unavailable" && (during(c.Shortages, lately) || during(c.FullDisks, lately) && !needsNoRoom[call.Method]):
 		c.Excused["calls refused for lack of room or descriptors"]++
 	default:
 		c.find(Refused, "%s %s at %s: %v", call.Method, call.AgentID, clock(call.To), call.Refusal)
