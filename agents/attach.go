@@ -39,8 +39,12 @@ func (a *Agent) dir() string { return a.registry.journal.LogDir(a.id) }
 // launch starts the shim of a run that is stored as starting. The caller holds mu.
 func (a *Agent) launch() {
 	reg := a.registry
-	reg.launching <- struct{}{}
-	launched := sync.OnceFunc(func() { <-reg.launching })
+	launched := func() {}
+	select {
+	case reg.launching <- struct{}{}:
+		launched = sync.OnceFunc(func() { <-reg.launching })
+	case <-reg.closing.Done(): // nothing would give a place back
+	}
 	patience := time.AfterFunc(launchPatience, launched)
 	link, allowance, err := a.spawnShim()
 	if err != nil {

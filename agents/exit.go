@@ -7,6 +7,7 @@ import (
 
 	"github.com/acpd/acpd/agents/internal/proctree"
 	"github.com/acpd/acpd/agents/internal/shim"
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events"
 	"github.com/acpd/acpd/events/logfile"
@@ -36,7 +37,7 @@ func (a *Agent) conclude() {
 	case neverRan && !a.shim.greetedYet():
 		a.endRun(shim.Exit{StartError: "its shim died before it could run the command", At: time.Now().UTC()})
 		return
-	case err != nil && !proctree.Starved(err):
+	case err != nil && !osfile.Starved(err):
 		st, err = a.salvage(err)
 	}
 	if err != nil {
@@ -67,7 +68,7 @@ func (a *Agent) salvage(cause error) (shim.Status, error) {
 		if r.Run.Boot == reg.boot {
 			if err := proctree.KillStrays(st.Main, r.marks(), strayTimeout); err != nil {
 				reg.options.Log.Error("cannot end a lost agent", "agent_id", a.id, "error", err)
-				if proctree.Starved(err) {
+				if osfile.Starved(err) {
 					return st, err
 				}
 			}
@@ -78,7 +79,7 @@ func (a *Agent) salvage(cause error) (shim.Status, error) {
 		}
 	}
 	last, err := logfile.LastLine(a.dir())
-	if proctree.Starved(err) { // readers will be told of any other failure
+	if osfile.Starved(err) { // readers will be told of any other failure
 		return st, err
 	}
 	st.Line = max(st.Line, last)

@@ -11,6 +11,7 @@ import (
 	"github.com/acpd/acpd/agents/internal/proctree"
 	"github.com/acpd/acpd/agents/internal/shim"
 	"github.com/acpd/acpd/config"
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events"
 	"github.com/acpd/acpd/events/logfile"
@@ -122,7 +123,7 @@ func (p *Process) look() (st shim.Status, ended bool, starved error) {
 		if st, err := shim.ReadRecord(p.agent.dir(), p.run); err == nil {
 			p.record.Store(&st)
 			return st, true, nil
-		} else if proctree.Starved(err) {
+		} else if osfile.Starved(err) {
 			starved = err
 		}
 	}
@@ -274,7 +275,7 @@ func (p *Process) EndSessionsSince(since uint64) error {
 	st := p.status()
 	if err := (proctree.Tree{Root: st.Shim}).EndSessionsSince(since, st.Main, toolGrace); err != nil {
 		p.agent.registry.options.Log.Error("cannot end a cancelled tool", "agent_id", p.AgentID, "error", err)
-		if proctree.Starved(err) {
+		if osfile.Starved(err) {
 			return err
 		}
 	}

@@ -2,12 +2,11 @@ package events
 
 import (
 	"cmp"
-	"errors"
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events/logfile"
 )
@@ -29,7 +28,7 @@ type outbox struct {
 // skipsUnreadable reports whether err is to be sent as a Gap. A want of
 // descriptors is not, since the lines are there for a subscriber that resumes.
 func (o *outbox) skipsUnreadable(err error) bool {
-	return err != nil && o.manyLogs && !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE)
+	return err != nil && o.manyLogs && !osfile.Starved(err)
 }
 
 func (o *outbox) open() *Batch {

@@ -5,8 +5,10 @@
 package osfile
 
 import (
+	"errors"
 	"os"
 	"path"
+	"syscall"
 )
 
 // WriteFile replaces a file with data, readable by its owner alone. After a crash
@@ -39,3 +41,7 @@ func Sync(name string) error {
 	defer f.Close()
 	return f.Sync()
 }
+
+// Starved reports whether err comes of a lack of descriptors. It then says
+// nothing of the process or the file, which must not be taken to have gone.
+func Starved(err error) bool { return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) }

@@ -6,8 +6,9 @@ import (
 	"io/fs"
 	"slices"
 	"sort"
-	"syscall"
 	"time"
+
+	"github.com/acpd/acpd/config/osfile"
 )
 
 // A Line is a stored line or piece of one, or a run of missing lines.
@@ -190,7 +191,7 @@ func LastBefore(dir string, t time.Time) (uint64, error) {
 	var starved error
 	candidates := sort.Search(len(firsts), func(i int) bool {
 		s, err := openSegment(dir, firsts[i])
-		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		if osfile.Starved(err) {
 			starved = err // a guess would skip lines
 		}
 		if err != nil {

@@ -3,6 +3,7 @@ package logfile
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io/fs"
 	"sync"
@@ -41,13 +42,16 @@ type segment struct {
 // not yet written is no error, since each block vouches for itself.
 func openSegment(dir string, first uint64) (*segment, error) {
 	name := segmentPath(dir, first)
-	fd, err := unix.Open(name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	fd, err := -1, error(unix.EINTR)
+	for errors.Is(err, unix.EINTR) {
+		fd, err = unix.Open(name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	}
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 	}
 	s := &segment{fd: fd, position: position{offset: segmentHeaderSize, line: first}}
 	var header [segmentHeaderSize]byte
-	n, err := unix.Pread(fd, header[:], 0)
+	n, err := s.read(header[:], segmentHeaderSize, 0)
 	known := bytes.HasPrefix(header[:], []byte(magic))
 	switch {
 	case known && header[len(magic)] > version:
@@ -69,15 +73,28 @@ func (s *segment) close() {
 	}
 }
 
+// read reads at least some bytes at an offset, unless the file ends first.
+func (s *segment) read(buf []byte, least int, offset int64) (filled int, err error) {
+	for filled < least {
+		n, err := unix.Pread(s.fd, buf[filled:], offset+int64(filled))
+		if n > 0 {
+			filled += n
+		} else if !errors.Is(err, unix.EINTR) {
+			return filled, err
+		}
+	}
+	return filled, nil
+}
+
 // peek returns the n bytes at the current block, or nil if the file ends first.
 func (s *segment) peek(n int) []byte {
 	if s.offset < s.start || s.offset+int64(n) > s.start+int64(s.filled) {
 		if s.window == nil {
 			s.window = windows.Get().(*[windowSize]byte)
 		}
-		filled, err := unix.Pread(s.fd, s.window[:n+readAhead], s.offset)
+		filled, err := s.read(s.window[:n+readAhead], n, s.offset)
 		if err != nil {
-			filled, s.err = 0, err
+			s.err = err
 		}
 		s.start, s.filled = s.offset, filled
 		if filled < n {

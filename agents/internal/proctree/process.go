@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/acpd/acpd/config/osfile"
 )
 
 // A Process identifies one process within one boot. A pid alone does not,
@@ -48,13 +50,9 @@ func (p Process) Signal(sig unix.Signal) error {
 	return nil
 }
 
-// Starved reports whether err comes of a lack of descriptors. It then says
-// nothing of the process or the file, which must not be taken to have gone.
-func Starved(err error) bool { return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) }
-
 // starvation drops any other error, since in /proc those mean that a process has gone or is not ours.
 func starvation(err error) error {
-	if Starved(err) {
+	if osfile.Starved(err) {
 		return err
 	}
 	return nil

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/acpd/acpd/config/osfile"
 )
 
 // Now returns the time on the clock of [Process.Start].
@@ -16,7 +18,7 @@ func Now() uint64 {
 
 // EndSessionsSince ends the processes in every session of the tree that began
 // at since or later, except that of main. It sends SIGTERM, and SIGKILL after
-// grace, and gives up after as long again, or at once when it is [Starved].
+// grace, and gives up after as long again, or at once when it is [osfile.Starved].
 func (t Tree) EndSessionsSince(since uint64, main Process, grace time.Duration) error {
 	began := time.Now()
 	for warned := false; ; time.Sleep(5 * time.Millisecond) {
@@ -40,7 +42,7 @@ func (t Tree) EndSessionsSince(since uint64, main Process, grace time.Duration) 
 			warned = true
 			err = signal(members, unix.SIGTERM)
 		}
-		if Starved(err) { // the last kill tells of any other failure
+		if osfile.Starved(err) { // the last kill tells of any other failure
 			return err
 		}
 	}

@@ -10,18 +10,20 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/acpd/acpd/config/osfile"
 )
 
 // KillStrays ends what is left of a tree whose root has died: the process main,
 // every process whose environment has all the marks, and their descendants. A mark
 // with an empty value matches only where that variable is empty or not set.
 // It cannot find an orphan that has changed its environment. It gives up at once
-// when it is [Starved].
+// when it is [osfile.Starved].
 func KillStrays(main Process, marks map[string]string, timeout time.Duration) error {
 	deadline := time.Now().Add(timeout)
 	for {
 		err := kill(findStrays(main, marks, deadline))
-		if err == nil || Starved(err) || time.Now().After(deadline) {
+		if err == nil || osfile.Starved(err) || time.Now().After(deadline) {
 			return err
 		}
 		time.Sleep(10 * time.Millisecond)

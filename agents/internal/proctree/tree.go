@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/acpd/acpd/config/osfile"
 )
 
 const (
@@ -27,7 +29,7 @@ type Tree struct{ Root Process }
 
 // walk returns the root and then its descendants, parents before children. It
 // may miss a process that is forked or orphaned while it runs. With an error, which
-// is always [Starved], it may miss any.
+// is always [osfile.Starved], it may miss any.
 func (t Tree) walk() (found []stat, starved error) {
 	root, err := readStat(procPath(t.Root.PID, "stat"))
 	if err != nil || root.Process != t.Root {
@@ -101,7 +103,7 @@ func frozen(p stat, acceptKernelWait bool) bool {
 	dirs, starved := p.threadDirs()
 	for _, dir := range dirs {
 		thread, err := readStat(dir + "/stat")
-		if Starved(err) {
+		if osfile.Starved(err) {
 			return false
 		} else if err != nil || strings.IndexByte("TtZX", thread.state) >= 0 {
 			continue

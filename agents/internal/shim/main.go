@@ -94,7 +94,7 @@ func run(exits exits) error {
 // writeRecord fills the file that claimed the run, which costs half as much as
 // renaming another over it. Nobody reads it until the shim has gone.
 func writeRecord(run int, record []byte) error {
-	file, err := os.OpenFile(recordName(run), os.O_WRONLY|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(recordName(run), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
