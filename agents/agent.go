@@ -52,6 +52,9 @@ func (a *Agent) Profile() string { return a.view.Load().Profile }
 // Owner returns the principal whose agent it is.
 func (a *Agent) Owner() string { return a.view.Load().Owner }
 
+// Finished reports whether the agent is in a final state.
+func (a *Agent) Finished() bool { return a.view.Load().State.Final() }
+
 // Converses reports whether the agent speaks the Agent Client Protocol.
 func (a *Agent) Converses() bool { return a.view.Load().Spec.Protocol == wire.ProtocolACP }
 

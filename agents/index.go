@@ -149,25 +149,32 @@ func (s Scope) covers(r *record) bool { return s.All || r.Owner == s.Principal }
 // Find returns the agent that ref stands for: an id, NAME or OWNER/NAME. An
 // agent outside the scope gets the same error as one that does not exist.
 func (reg *Registry) Find(ref string, scope Scope) (*Agent, error) {
+	if a, covered := reg.Lookup(ref, scope); covered {
+		return a, nil
+	}
+	return nil, wire.Errorf(wire.CodeNotFound, "there is no agent %.128q%s", ref, reg.index.suggest(ref, scope))
+}
+
+// Lookup returns the agent that ref stands for, or nil, and whether it is within the scope.
+func (reg *Registry) Lookup(ref string, scope Scope) (a *Agent, covered bool) {
 	ix, name := reg.index, ref
 	if !strings.Contains(ref, "/") {
 		name = scope.Principal + "/" + ref
 	}
 	ix.mu.RLock()
 	defer ix.mu.RUnlock()
-	a := ix.byID[strings.ToUpper(ref)]
+	a = ix.byID[strings.ToUpper(ref)]
 	if named := ix.byName[name]; a == nil && len(named) > 0 {
 		a = named[len(named)-1]
 	}
-	if a != nil && scope.covers(a.view.Load().record) {
-		return a, nil
-	}
-	return nil, wire.Errorf(wire.CodeNotFound, "there is no agent %.128q%s", ref, ix.suggest(ref, scope))
+	return a, a != nil && scope.covers(a.view.Load().record)
 }
 
-// suggest offers names from the newest agents in scope. The caller holds mu.
+// suggest offers names from the newest agents in scope.
 func (ix *index) suggest(ref string, scope Scope) string {
 	const maxCandidates = 200
+	ix.mu.RLock()
+	defer ix.mu.RUnlock()
 	var names []string
 	for i := len(ix.all) - 1; i >= 0 && len(names) < maxCandidates; i-- {
 		r := ix.all[i].view.Load().record

@@ -95,6 +95,9 @@ func (reg *Registry) Close() {
 	reg.goroutines.Wait()
 }
 
+// MaxAgents returns how many agents may be unfinished at once.
+func (reg *Registry) MaxAgents() int { return reg.options.MaxAgents }
+
 // Unfinished returns how many agents are not in a final state.
 func (reg *Registry) Unfinished() int { return len(reg.index.unfinished()) }
 

@@ -91,6 +91,7 @@ func newRecord(req StartRequest) (*record, error) {
 	if len(p.IdempotencyKey) > maxIdempotencyKey {
 		return nil, wire.Errorf(wire.CodeInvalidParams, "idempotency_key is longer than %d bytes", maxIdempotencyKey)
 	} else if p.IdempotencyKey != "" {
+		p.Node = ""                     // a retry may name the node that was chosen
 		canonical, _ := json.Marshal(p) // it came as JSON
 		r.Idempotency = idempotency{Key: req.Caller + "/" + p.IdempotencyKey, Digest: fmt.Sprintf("%x", sha256.Sum256(canonical))}
 	}

@@ -29,9 +29,10 @@ type Config struct {
 	Listen string
 	// DataDir is absolute.
 	DataDir string
-	// Node names this daemon in the status of its agents.
-	Node string
-	TLS  TLS
+	// Node names this daemon in the status of its agents, and in a fleet.
+	Node  string
+	Fleet Fleet
+	TLS   TLS
 	// AllowPlaintext permits an address off loopback without TLS.
 	AllowPlaintext bool
 	// AllowedOrigins are spelled as a browser sends them: scheme://host[:port]
@@ -81,6 +82,7 @@ func Load(file string, flags *pflag.FlagSet) (*Config, error) {
 	c := &Config{File: doc.file, Profiles: doc.profiles}
 	stack.apply(c, &r)
 	checkListener(c, stack, &r)
+	checkFleet(c, stack, &r)
 	if err := r.err(); err != nil {
 		return nil, err
 	}

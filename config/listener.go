@@ -2,7 +2,6 @@ package config
 
 import (
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -16,13 +15,7 @@ const maxPEMSize = 1 << 20
 // finished layers can answer.
 func checkListener(c *Config, l *layers, r *report) {
 	switch {
-	case r.faulty["tls"] || r.faulty["tls.cert"] || r.faulty["tls.key"]:
-	case c.TLS.Cert != "" && c.TLS.Key != "":
-		checkKeyPair(c.TLS, l, r)
-	case c.TLS.Cert != "":
-		r.add(l.places["tls.cert"], errors.New("a certificate needs its key: set tls.key or ACPD_TLS_KEY too"))
-	case c.TLS.Key != "":
-		r.add(l.places["tls.key"], errors.New("a key needs its certificate: set tls.cert or ACPD_TLS_CERT too"))
+	case checkKeyPair("tls", c.TLS, l, r):
 	case r.faulty["listen"] || r.faulty["allow_plaintext"]:
 	case !c.AllowPlaintext && !isLoopback(c.Listen):
 		r.add(l.places["listen"], fmt.Errorf("%s is not a loopback address, so tokens would cross the network unencrypted: "+
@@ -30,16 +23,33 @@ func checkListener(c *Config, l *layers, r *report) {
 	}
 }
 
-func checkKeyPair(pair TLS, l *layers, r *report) {
+// checkKeyPair checks the cert and key of a section, and reports whether it has either.
+func checkKeyPair(section string, pair TLS, l *layers, r *report) bool {
+	cert, key := setting{key: section + ".cert"}, setting{key: section + ".key"}
+	switch {
+	case r.faulty[section] || r.faulty[cert.key] || r.faulty[key.key]:
+	case pair == TLS{}:
+		return false
+	case pair.Key == "":
+		r.add(l.places[cert.key], fmt.Errorf("a certificate needs its key: set %s or %s too", key.key, key.variable()))
+	case pair.Cert == "":
+		r.add(l.places[key.key], fmt.Errorf("a key needs its certificate: set %s or %s too", cert.key, cert.variable()))
+	default:
+		loadKeyPair(pair, l.places[cert.key], l.places[key.key], r)
+	}
+	return true
+}
+
+func loadKeyPair(pair TLS, certPlace, keyPlace place, r *report) {
 	cert, certErr := readRegular(pair.Cert, maxPEMSize)
-	r.add(l.places["tls.cert"], certErr)
+	r.add(certPlace, certErr)
 	key, keyErr := readRegular(pair.Key, maxPEMSize)
-	r.add(l.places["tls.key"], keyErr)
+	r.add(keyPlace, keyErr)
 	if certErr != nil || keyErr != nil {
 		return
 	}
 	if _, err := tls.X509KeyPair(cert, key); err != nil {
-		r.add(l.places["tls.cert"], fmt.Errorf("cannot load the certificate %s with the key %s: %w", pair.Cert, pair.Key, err))
+		r.add(certPlace, fmt.Errorf("cannot load the certificate %s with the key %s: %w", pair.Cert, pair.Key, err))
 	}
 }
 

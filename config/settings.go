@@ -45,14 +45,15 @@ var settings = []setting{
 		key: "node", fallback: os.Hostname,
 		set: func(c *Config, text string) error { c.Node = text; return CheckName(text) },
 	},
-	{
-		key: "tls.cert", isPath: true,
-		set: func(c *Config, text string) (err error) { c.TLS.Cert, err = parsePath(text); return err },
-	},
-	{
-		key: "tls.key", isPath: true,
-		set: func(c *Config, text string) (err error) { c.TLS.Key, err = parsePath(text); return err },
-	},
+	{key: "fleet.url", isList: true, set: addFleetURL},
+	{key: "fleet.name", set: setFleetName},
+	{key: "fleet.replicas", set: setFleetReplicas},
+	fileSetting("fleet.credentials", func(c *Config) *string { return &c.Fleet.Credentials }),
+	fileSetting("fleet.tls.ca", func(c *Config) *string { return &c.Fleet.CA }),
+	fileSetting("fleet.tls.cert", func(c *Config) *string { return &c.Fleet.TLS.Cert }),
+	fileSetting("fleet.tls.key", func(c *Config) *string { return &c.Fleet.TLS.Key }),
+	fileSetting("tls.cert", func(c *Config) *string { return &c.TLS.Cert }),
+	fileSetting("tls.key", func(c *Config) *string { return &c.TLS.Key }),
 	{
 		key: "allow_plaintext",
 		set: func(c *Config, text string) (err error) { c.AllowPlaintext, err = parseBool(text); return err },
@@ -65,6 +66,10 @@ var settings = []setting{
 		key: "stop_agents_on_exit", flag: "stop-agents-on-exit",
 		set: func(c *Config, text string) (err error) { c.StopAgentsOnExit, err = parseBool(text); return err },
 	},
+}
+
+func fileSetting(key string, field func(*Config) *string) setting {
+	return setting{key: key, isPath: true, set: func(c *Config, text string) (err error) { *field(c), err = parsePath(text); return err }}
 }
 
 func always(text string) func() (string, error) {

@@ -19,6 +19,7 @@ var synonyms = map[string]string{
 	"autorestart": "restart", "restart_policy": "restart",
 	"stop_grace_period": "stop_timeout",
 	"cert_file":         "cert", "certificate": "cert", "key_file": "key",
+	"urls": "url", "servers": "url", "nats": "fleet", "cluster": "fleet", "creds": "credentials", "ca_file": "ca",
 	"mcp": "mcp_servers", "permission": "tools", "permissions": "tools",
 	"max_memory": "max_memory_kb", "memory": "max_memory_kb",
 }
@@ -54,6 +55,10 @@ func homeOf(key string) string {
 		return `directly in an item of "profiles"`
 	case slices.Contains(keysOf(reflect.TypeFor[wire.Limits]()), key):
 		return `under a profile's "limits"`
+	case key == "credentials" || key == "replicas":
+		return `under "fleet"`
+	case key == "ca":
+		return `under the "tls" of "fleet"`
 	case key == "headers":
 		return `in an item of "mcp_servers"`
 	}

@@ -16,6 +16,11 @@ import (
 // greet says that the daemon is ready, and what to type next.
 func (d *daemon) greet(url string, adopted int) {
 	fmt.Fprintf(d.Stdout, "acpd %s is listening on %s, with its data in %s\n", d.Version, url, d.config.DataDir)
+	if d.fleet != nil && d.fleet.Joined() {
+		fmt.Fprintf(d.Stdout, "It is the node %s of the fleet %s.\n", d.config.Node, d.fleet.Name())
+	} else if d.fleet != nil {
+		fmt.Fprintf(d.Stdout, "It has yet to join the fleet %s as the node %s, and keeps trying.\n", d.fleet.Name(), d.config.Node)
+	}
 	if adopted > 0 {
 		fmt.Fprintf(d.Stdout, "It has taken over %s from the daemon before.\n", countAgents(adopted))
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/acpd/acpd/config"
 	"github.com/acpd/acpd/config/datadir"
 	"github.com/acpd/acpd/config/osfile"
+	"github.com/acpd/acpd/daemon/fleet"
 	"github.com/acpd/acpd/events"
 	"github.com/acpd/acpd/events/audit"
 	"github.com/acpd/acpd/rpc"
@@ -42,6 +43,7 @@ type daemon struct {
 	registry *agents.Registry
 	turns    *turns.Service
 	metrics  *metrics
+	fleet    *fleet.Fleet // nil outside one
 }
 
 // Run serves until ctx ends. Agents keep running after it returns, unless the
@@ -98,12 +100,22 @@ func (d *daemon) serve(ctx context.Context, listeners *listeners, keyring *auth.
 
 	adopted := d.registry.Unfinished()
 	d.registry.SetProfiles(d.config.Profiles)
+	calls := rpc.NewServer(rpc.Options{
+		Registry: d.registry, Turns: d.turns, Journal: d.journal, Audit: trail, Keyring: keyring,
+		Node: d.config.Node, Version: d.Version, Log: d.log, Observe: d.metrics.countCall,
+	})
+	if len(d.config.Fleet.URLs) > 0 {
+		d.fleet = fleet.New(fleet.Options{
+			Fleet: d.config.Fleet, Node: d.config.Node, Retention: d.config.Retention, Journal: d.journal, Keyring: keyring, Log: d.log,
+		})
+		calls.Fleet = d.fleet
+		defer d.fleet.Close()
+		if err := d.fleet.Join(calls); err != nil {
+			return fmt.Errorf("cannot join the fleet: %w", err)
+		}
+	}
 	d.registry.Autostart(ctx, auth.OwnerName)
 
-	calls := rpc.NewServer(rpc.Options{
-		Registry: d.registry, Turns: d.turns, Journal: d.journal, Audit: trail, Keyring: keyring, Version: d.Version, Log: d.log,
-		Observe: d.metrics.countCall,
-	})
 	if err := osfile.WriteFile(filepath.Join(d.config.DataDir, datadir.Endpoint), []byte(listeners.url+"\n")); err != nil {
 		// On a full disk, a daemon that can stop and remove agents beats none.
 		d.log.Error("cannot write the endpoint file", "error", err)

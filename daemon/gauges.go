@@ -38,6 +38,14 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	gauge("acpd_subscriber_lag_seconds", "How far the slowest subscriber is behind.", audience.Lag.Seconds(), nil)
 
 	gauge("acpd_goroutines", "Goroutines of the daemon.", float64(runtime.NumGoroutine()), nil)
+	if g.fleet != nil {
+		joined := 0.0
+		if g.fleet.Joined() {
+			joined = 1
+		}
+		gauge("acpd_fleet_joined", "1 while this node is in its fleet, and otherwise 0.", joined, nil)
+		gauge("acpd_fleet_unshipped_events", "Events of this node that the fleet has yet to get.", float64(g.fleet.Unshipped()), nil)
+	}
 
 	var size int64
 	healthy := 0.0

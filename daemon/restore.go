@@ -12,6 +12,7 @@ import (
 	"github.com/acpd/acpd/agents"
 	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/daemon/fleet"
 	"github.com/acpd/acpd/events/backup"
 	"github.com/acpd/acpd/events/store"
 )
@@ -99,7 +100,7 @@ func unpack(archive io.Reader, dir string) (restored Restored, err error) {
 	}
 	err = db.Update(func(tx store.Tx) (err error) {
 		restored.Agents, restored.Lost, err = agents.Disown(tx)
-		return err
+		return errors.Join(err, fleet.Disown(tx))
 	})
 	if err := errors.Join(err, db.Close(), syncTree(filepath.Join(dir, agentsDir)), osfile.Sync(dir)); err != nil {
 		return restored, err

@@ -22,6 +22,7 @@ func (j *Journal) Audience() Audience {
 	}
 	j.mu.RUnlock()
 
+	maps.DeleteFunc(all, func(s *Subscription, _ struct{}) bool { return s.deliver == nil }) // a Tail
 	audience := Audience{Subscribers: len(all)}
 	for s := range all {
 		if oldest := s.sending.Load(); oldest != 0 {

@@ -44,9 +44,11 @@ func (b *Batch) All() iter.Seq[[]byte] {
 	}
 }
 
-func (b *Batch) full() bool { return len(b.data) >= batchBytes }
+// Full reports whether the batch is large enough to be sent.
+func (b *Batch) Full() bool { return len(b.data) >= batchBytes }
 
-func (b *Batch) reset() { b.data, b.ends = b.data[:0], b.ends[:0] }
+// Reset empties the batch.
+func (b *Batch) Reset() { b.data, b.ends = b.data[:0], b.ends[:0] }
 
 func (b *Batch) begin() []byte {
 	if len(b.data) > 0 {
@@ -57,7 +59,14 @@ func (b *Batch) begin() []byte {
 
 func (b *Batch) end(data []byte) { b.data, b.ends = data, append(b.ends, len(data)) }
 
-func (b *Batch) addEncoded(event []byte) { b.end(append(b.begin(), event...)) }
+// Add adds an event that is already encoded, in parts that follow one another.
+func (b *Batch) Add(parts ...[]byte) {
+	data := b.begin()
+	for _, part := range parts {
+		data = append(data, part...)
+	}
+	b.end(data)
+}
 
 // addFrom adds the events of another batch, from the one at index first on.
 func (b *Batch) addFrom(other *Batch, first int) {
@@ -75,7 +84,7 @@ func (b *Batch) addFrom(other *Batch, first int) {
 
 func (b *Batch) add(e wire.Event) {
 	data, _ := json.Marshal(e) // plain data
-	b.addEncoded(data)
+	b.Add(data)
 }
 
 func gapEvent(agentID string, from, to uint64) wire.Event {

@@ -113,7 +113,7 @@ func (s *Subscription) sendEntry(ctx context.Context, e *entry, rest []*entry) e
 		}
 	}
 	if s.filter.wants(e.Type) {
-		s.out.open().addEncoded(e.body)
+		s.out.open().Add(e.body)
 		s.out.date(e.Time.UnixNano())
 	}
 	if lines != nil && e.Launch {

@@ -54,14 +54,14 @@ func (o *outbox) flush() (err error) {
 		err = o.sink(o.batch)
 		o.sending.Store(0)
 	}
-	o.batch.reset()
+	o.batch.Reset()
 	batches.Put(o.batch)
 	o.batch, o.oldest = nil, 0
 	return err
 }
 
 func (o *outbox) flushIfFull() error {
-	if o.open().full() {
+	if o.open().Full() {
 		defer runtime.Gosched() // there is more to come, and calls must not wait for all of it
 		return o.flush()
 	}
@@ -76,7 +76,7 @@ func (o *outbox) addLines(agentID string, c *logfile.Cursor, through uint64, lea
 	if least <= logfile.Debug {
 		shared = o.journal.sharing(agentID)
 	}
-	for shared != nil && !batch.full() {
+	for shared != nil && !batch.Full() {
 		run := shared.find(agentID, c.After(), through)
 		if run == nil {
 			break
@@ -85,7 +85,7 @@ func (o *outbox) addLines(agentID string, c *logfile.Cursor, through uint64, lea
 		o.date(run.time)
 		*c = run.end
 	}
-	if !batch.full() {
+	if !batch.Full() {
 		if err := o.encodeLines(agentID, c, through, least, shared); err != nil {
 			return err
 		}
@@ -105,7 +105,7 @@ func (o *outbox) encodeLines(agentID string, c *logfile.Cursor, through uint64, 
 			batch.addLine(agentID, line, level)
 			oldest = cmp.Or(oldest, line.Time)
 		}
-		return !batch.full() || !line.EndsBlock && len(batch.data) < 2*batchBytes
+		return !batch.Full() || !line.EndsBlock && len(batch.data) < 2*batchBytes
 	})
 	if oldest != 0 {
 		o.date(oldest)

@@ -30,6 +30,9 @@ func (f Filter) wants(t wire.EventType) bool {
 	return (len(f.Types) == 0 || slices.Contains(f.Types, t)) && (t != wire.EventLogLine || f.RunID == "")
 }
 
+// Selects reports whether the filter lets an event through.
+func (f Filter) Selects(r *Record) bool { return f.matches(r.Subject) && f.wants(r.Type) }
+
 // HasLabels reports whether labels includes all of want.
 func HasLabels(labels, want map[string]string) bool {
 	for key, value := range want {

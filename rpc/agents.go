@@ -73,7 +73,7 @@ func (c *call) visibleProfiles() (visible []wire.Profile) {
 		if c.caller.MayUse(p.Name) {
 			visible = append(visible, wire.Profile{
 				Name: p.Name, Autostart: p.Autostart, Requires: append([]wire.Permission{}, p.Requires...),
-				Spec: config.Redact(config.WithDefaults(p.Spec)),
+				Spec: config.Redact(config.WithDefaults(p.Spec)), Node: c.nodeInFleet(),
 			})
 		}
 	}
@@ -81,9 +81,18 @@ func (c *call) visibleProfiles() (visible []wire.Profile) {
 	return visible
 }
 
-func listProfiles(c *call, p wire.Page) (wire.ProfileList, error) {
-	profiles, info, err := paginate(c, p, c.visibleProfiles(), func(p wire.Profile) string { return p.Name })
-	return wire.ProfileList{Profiles: profiles, PageInfo: info}, err
+func listProfiles(c *call, p wire.ProfileListParams) (list wire.ProfileList, err error) {
+	key := func(p wire.Profile) string { return p.Name + "\n" + p.Node } // sorts as the name does
+	if c.acrossFleet(p.Reach) {
+		list.Profiles, list.PageInfo, err = listing[wire.ProfileList, wire.Profile]{
+			params: func(page wire.Page) any { return wire.ProfileListParams{Page: page} },
+			items:  func(l wire.ProfileList) ([]wire.Profile, wire.PageInfo) { return l.Profiles, l.PageInfo },
+			key:    key,
+		}.gather(c, p.Page)
+	} else {
+		list.Profiles, list.PageInfo, err = paginate(c, p.Page, c.visibleProfiles(), key)
+	}
+	return list, err
 }
 
 func stop(c *call, p wire.StopParams) (wire.Status, error) {
@@ -130,6 +139,14 @@ func list(c *call, p wire.ListParams) (wire.AgentList, error) {
 	}
 	if err != nil {
 		return wire.AgentList{}, err
+	}
+	if c.acrossFleet(p.Reach) {
+		statuses, info, err := listing[wire.AgentList, wire.Status]{
+			params: func(page wire.Page) any { return wire.ListParams{State: p.State, Labels: p.Labels, Page: page} },
+			items:  func(l wire.AgentList) ([]wire.Status, wire.PageInfo) { return l.Agents, l.PageInfo },
+			key:    func(s wire.Status) string { return s.AgentID },
+		}.gather(c, p.Page)
+		return wire.AgentList{Agents: statuses, PageInfo: info}, err
 	}
 	statuses, seq, more := c.Registry.List(agents.Query{
 		Scope: c.scope(), State: p.State, Labels: p.Labels, Limit: page.limit, After: page.after, Seq: page.seq,

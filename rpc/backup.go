@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/acpd/acpd/config/wire"
-	"github.com/acpd/acpd/events"
-	"github.com/acpd/acpd/events/audit"
 	"github.com/acpd/acpd/events/backup"
 	"github.com/acpd/acpd/events/store"
 )
@@ -41,8 +39,7 @@ func takeBackup(c *call, _ wire.Empty) (wire.Backup, error) {
 	}
 	// The archive holds secrets, so none of it leaves without a record.
 	c.Audit.Flush()
-	cause := c.cause()
-	if err := c.Journal.Commit(events.Change{Write: func(tx store.Tx) error { return audit.Append(tx, cause) }}); err != nil {
+	if err := c.Audit.Record(c.cause()); err != nil {
 		return manifest, err
 	}
 	err := c.Journal.Archive(c.conn.download, manifest)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/acpd/acpd/agents/turns"
 	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/events"
 	"github.com/acpd/acpd/rpc/auth"
 )
 
@@ -30,15 +31,15 @@ type conn struct {
 	ctx     context.Context
 	end     context.CancelCauseFunc
 	traceID string
-	// source goes into audit records. onBehalfOf applies to every call.
-	source, onBehalfOf string
-	caller             atomic.Pointer[auth.Principal]
-	share              *share // set before caller
+	// source and via go into audit records. onBehalfOf applies to every call.
+	source, via, onBehalfOf string
+	caller                  atomic.Pointer[auth.Principal]
+	share                   *share // set before caller
 	// lastReply is closed once a call that ends the connection's own token has been answered.
 	lastReply atomic.Pointer[chan struct{}]
 	adapter   adapter
-	// push sends a notification. It is nil on a POST.
-	push  func(parts ...[]byte) error
+	// sink returns where a subscription's events go. It is nil on a POST.
+	sink  func(ctx context.Context, subscription string, batched bool) events.Sink
 	bulky chan struct{}
 	work  sync.WaitGroup
 	// download takes the archive of a backup. It is nil on every other route.

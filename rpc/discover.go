@@ -47,8 +47,11 @@ func (m *Method) failures() []wire.Code {
 	if m.Needs != "" {
 		codes = append(codes, wire.CodeForbidden)
 	}
-	if m.NamesAgent() {
+	if _, namesNode := m.Params.FieldByName("Node"); m.NamesAgent() || namesNode {
 		codes = append(codes, wire.CodeNotFound)
+	}
+	if m.NamesAgent() {
+		codes = append(codes, wire.CodeConflict) // a name that several nodes have
 	}
 	codes = append(codes, summaries[m.Name].failures...)
 	slices.Sort(codes)

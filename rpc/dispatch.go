@@ -34,6 +34,13 @@ type call struct {
 	agent *agents.Agent
 	// afterReply runs once the reply has been sent.
 	afterReply func()
+
+	// here is set for a call that has been routed to this node already.
+	here bool
+	// auditedElsewhere is set once another node has had the call.
+	auditedElsewhere bool
+	// afterRun runs once the call has been carried out, on whichever node.
+	afterRun func()
 }
 
 func (c *call) scope() agents.Scope {
@@ -52,7 +59,7 @@ func (c *call) need(permission wire.Permission, purpose string) error {
 func (c *call) cause() *wire.AuditRecord {
 	r := &wire.AuditRecord{
 		Time: time.Now().UTC(), Source: c.conn.source, Caller: c.caller.Name, Method: c.method.Name,
-		Outcome: wire.OutcomeOK, TraceID: c.conn.traceID,
+		Outcome: wire.OutcomeOK, TraceID: c.conn.traceID, Via: c.conn.via,
 	}
 	if r.TraceID == "" {
 		var id [16]byte
@@ -100,19 +107,37 @@ func (c *call) run(params json.RawMessage) (result any, err error) {
 	if !m.is(anonymous) && (c.caller == nil || c.caller.Valid().Err() != nil) {
 		return nil, wire.Errorf(wire.CodeUnauthenticated, `%s needs a token: send "Authorization: Bearer TOKEN", or call authenticate first`, m.Name)
 	}
-	if m.Needs != "" {
-		if err := c.need(m.Needs, m.Name); err != nil {
-			return nil, err
+	inv, err := m.decode(params)
+	if err == nil && !m.is(anonymous) {
+		var node string
+		if node, err = c.route(inv); c.afterRun != nil {
+			defer c.afterRun()
+		}
+		if err == nil && node != c.Node {
+			return c.forward(node, inv)
 		}
 	}
-	inv, err := m.decode(params)
+	if m.Needs != "" {
+		err = cmp.Or(c.need(m.Needs, m.Name), err)
+	}
 	if err == nil {
-		err = c.actFor(cmp.Or(inv.onBehalfOf, c.conn.onBehalfOf))
+		err = c.actFor(inv.principal(c.conn))
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		result, err = c.invoke(inv)
 	}
-	if inv.agentID != "" {
+	if err == nil && c.Fleet != nil {
+		result = c.stamp(result)
+	}
+	return result, err
+}
+
+// invoke runs the handler, with the agent that the call names.
+func (c *call) invoke(inv invocation) (_ any, err error) {
+	m := c.method
+	if inv.fleet && c.Fleet != nil {
+		return inv.run(c) // the agent may be anywhere
+	} else if inv.agentID != "" && m.NamesAgent() {
 		if c.agent, err = c.Registry.Find(inv.agentID, c.scope()); err != nil {
 			return nil, err
 		}
@@ -124,6 +149,9 @@ func (c *call) run(params json.RawMessage) (result any, err error) {
 
 // encode returns the JSON of the call's result.
 func (c *call) encode(result any) ([]byte, error) {
+	if forwarded, ok := result.(json.RawMessage); ok {
+		return forwarded, nil
+	}
 	_, isRun := result.(wire.Run)
 	return inTurn(c, c.method.is(bulky) || isRun, func() ([]byte, error) { return json.Marshal(result) })
 }
@@ -159,7 +187,7 @@ func (c *call) actFor(name string) error {
 func (c *call) auditRefusal(code wire.Code, params json.RawMessage) {
 	refused := c.method.is(changes) || code != wire.CodeInvalidParams
 	// A failed start's record is stored with the agent's failure. That of a prompt has none.
-	if c.caller == nil || !refused || code == wire.CodeStartFailed && c.method.Needs == wire.PermWrite {
+	if c.caller == nil || !refused || c.auditedElsewhere || code == wire.CodeStartFailed && c.method.Needs == wire.PermWrite {
 		return
 	}
 	if ref := (wire.AgentRef{}); c.agent == nil && c.method.NamesAgent() && json.Unmarshal(params, &ref) == nil {

@@ -50,7 +50,11 @@ func createSignIn(c *call, _ wire.Empty) (wire.SignInCode, error) {
 }
 
 func whoami(c *call, _ wire.Empty) (wire.Identity, error) {
-	return wire.Identity{Name: c.caller.Name, Role: c.caller.Role, Permissions: c.caller.Permissions, Version: c.Version}, nil
+	me := wire.Identity{Name: c.caller.Name, Role: c.caller.Role, Permissions: c.caller.Permissions, Version: c.Version}
+	if c.Fleet != nil {
+		me.Fleet, me.Node = c.Fleet.Name(), c.Node
+	}
+	return me, nil
 }
 
 // causeAbout names a token in the audit record of a change. That of a refusal
@@ -73,12 +77,12 @@ func (c *call) answerBeforeClosing(name string) {
 
 func createToken(c *call, p wire.TokenCreateParams) (wire.NewToken, error) {
 	c.answerBeforeClosing(p.Name)
-	return c.Keyring.Create(p, c.causeAbout(p.Name))
+	return c.Keyring.Create(c.ctx, p, c.causeAbout(p.Name))
 }
 
 func revokeToken(c *call, p wire.TokenRevokeParams) (wire.Empty, error) {
 	c.answerBeforeClosing(p.Name)
-	return wire.Empty{}, c.Keyring.Revoke(p.Name, c.causeAbout(p.Name))
+	return wire.Empty{}, c.Keyring.Revoke(c.ctx, p.Name, c.causeAbout(p.Name))
 }
 
 func listTokens(c *call, p wire.Page) (wire.TokenList, error) {

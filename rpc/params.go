@@ -41,7 +41,7 @@ func decodeParams(raw json.RawMessage, into any) error {
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// The path has the Go names of embedded structs in it.
-		path := strings.NewReplacer("Spec.", "", "Page.", "").Replace(mismatch.Field)
+		path := strings.NewReplacer("Spec.", "", "Page.", "", "Reach.", "").Replace(mismatch.Field)
 		return invalidParams("%.128s must be %s", path, describeType(mismatch.Type))
 	}
 	if _, ok := errors.AsType[*time.ParseError](err); ok {

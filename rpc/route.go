@@ -60,7 +60,7 @@ func Call[R any](r *Request, method string, params any) (result R, err error) {
 	if failure != nil {
 		return result, failure
 	}
-	return value.(R), nil
+	return resultAs[R](value)
 }
 
 // ReadBody answers the request itself if it is too large or does not arrive.

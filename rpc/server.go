@@ -4,7 +4,8 @@
 // Every call, on every transport, goes through [Server.dispatch]: it checks the
 // method's permission, decodes its params, finds its agent within the caller's
 // scope, runs its handler, and audits a refusal. A handler cannot forget any of
-// these, because it never does them.
+// these, because it never does them. In a fleet, dispatch first asks [call.route]
+// whose call it is, and another node's goes through the same steps there.
 package rpc
 
 import (
@@ -48,8 +49,11 @@ type Options struct {
 	Journal  *events.Journal
 	Audit    *audit.Trail
 	Keyring  *auth.Keyring
-	Version  string
-	Log      *slog.Logger
+	// Node is this daemon's name in its Fleet, which is nil if it is in none.
+	Node    string
+	Fleet   Fleet
+	Version string
+	Log     *slog.Logger
 	// Observe, if it is set, is told of each call of a method in the table.
 	Observe func(method string, took time.Duration, failure *wire.Error)
 }
@@ -62,6 +66,9 @@ type Server struct {
 	document func() (wire.OpenRPC, error)
 	shares   shares
 
+	locations locations
+	arrivals  arrivals
+
 	closing context.Context
 	close   context.CancelCauseFunc
 	// serving is held for reading by each connection. net/http forgets a
@@ -72,6 +79,7 @@ type Server struct {
 // NewServer returns a server of every method.
 func NewServer(options Options) *Server {
 	s := &Server{Options: options, methods: map[string]*Method{}, shares: shares{byName: map[string]*share{}}}
+	s.arrivals.byNode = map[string]int{}
 	s.closing, s.close = context.WithCancelCause(context.Background())
 	for _, m := range Methods() {
 		s.methods[m.Name] = m

@@ -21,7 +21,8 @@ func subscribe(c *call, p wire.SubscribeParams) (wire.Subscription, error) {
 	if err := config.OneOf("types", wire.EventTypes(), p.Types...); err != nil {
 		return wire.Subscription{}, err
 	}
-	if p.RunID != "" {
+	fleetWide := p.Fleet && c.Fleet != nil
+	if p.RunID != "" && !fleetWide {
 		if err := c.Turns.CheckRun(p.RunID, c.scope()); err != nil {
 			return wire.Subscription{}, err
 		}
@@ -33,7 +34,10 @@ func subscribe(c *call, p wire.SubscribeParams) (wire.Subscription, error) {
 	if !c.caller.SeesAll() {
 		filter.Owner = c.caller.Name
 	}
-	return c.stream(p.Batch, func() (*events.Subscription, error) {
+	return c.stream(p.Batch, func() (Source, error) {
+		if fleetWide {
+			return c.subscribeToFleet(p, filter)
+		}
 		return c.Journal.Subscribe(filter, events.Cursor{Seq: p.AfterSeq, Lines: p.AfterLines, Since: clampTime(p.Since)})
 	})
 }
@@ -65,11 +69,18 @@ func logs(c *call, p wire.LogsParams) (result logsResult, err error) {
 		return result, err
 	}
 	if p.Follow {
-		following, err := c.stream(p.Batch, func() (*events.Subscription, error) { return feed.Follow(p) })
+		following, err := c.stream(p.Batch, func() (Source, error) { return feed.Follow(p) })
 		return logsResult{Subscription: &following}, err
 	}
 	page, err := feed.Page(p)
 	return logsResult{LogPage: &page}, err
+}
+
+// A Source is an open subscription, such as an [events.Subscription]. It must be closed.
+type Source interface {
+	Start() wire.Subscription
+	Run(context.Context, events.Sink) error
+	Close()
 }
 
 // A stream is a subscription that is being sent on a connection.
@@ -79,9 +90,9 @@ type stream struct {
 }
 
 // stream opens a subscription, and sends its events once the call has been answered.
-func (c *call) stream(batched bool, open func() (*events.Subscription, error)) (wire.Subscription, error) {
+func (c *call) stream(batched bool, open func() (Source, error)) (wire.Subscription, error) {
 	conn, id := c.conn, ulid.Make().String()
-	if conn.push == nil {
+	if conn.sink == nil {
 		return wire.Subscription{}, invalidParams("a POST cannot carry events: subscribe over WebSocket")
 	}
 	ctx, cancel := context.WithCancel(conn.ctx)
@@ -91,7 +102,7 @@ func (c *call) stream(batched bool, open func() (*events.Subscription, error)) (
 		cancel()
 		close(s.done)
 	}
-	var subscription *events.Subscription
+	var subscription Source
 	err := conn.addStream(id, s)
 	if err == nil {
 		subscription, err = open()
@@ -110,7 +121,7 @@ func (c *call) stream(batched bool, open func() (*events.Subscription, error)) (
 		case <-ctx.Done():
 			return
 		}
-		if err := subscription.Run(ctx, eventSink(ctx, id, batched, conn.push)); err != nil && ctx.Err() == nil {
+		if err := subscription.Run(ctx, conn.sink(ctx, id, batched)); err != nil && ctx.Err() == nil {
 			conn.end(err) // a subscription must not just fall silent; the client can resume it
 		}
 	})

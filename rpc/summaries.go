@@ -44,6 +44,8 @@ var summaries = map[string]summary{
 	"session.list":      says("List sessions, oldest first."),
 	"approval.list":     says("List the pending approvals, oldest first.", notFound),
 	"approval.decide":   says("Approve or deny an agent's use of a tool.", notFound, invalidState, conflict),
+	"node.list":         says("List the nodes of the fleet, by name."),
+	"node.forget":       says("Drop a node that has left the fleet for good.", notFound, invalidState),
 	"unsubscribe":       says("End a subscription of this connection.", notFound),
 	"authenticate":      says("Identify a connection that sent no Authorization header.", conflict),
 	"whoami":            says("Get the caller's identity and the daemon's version."),
@@ -67,5 +69,5 @@ var causes = map[wire.Code]string{
 	wire.CodeConflict:        "The call contradicts an earlier one, or a cursor is from the future.",
 	wire.CodeLimitExceeded:   "A limit or a budget is reached.",
 	wire.CodeStartFailed:     "The command could not be run.",
-	wire.CodeUnavailable:     "The disk is full, the daemon is shutting down, or a process cannot be signalled.",
+	wire.CodeUnavailable:     "The disk is full, the daemon is shutting down, a process cannot be signalled, or a node or NATS does not answer.",
 }

@@ -39,6 +39,8 @@ func Methods() []*Method {
 		define("session.list", read, bulky, listSessions),
 		define("approval.list", read, bulky, listApprovals),
 		define("approval.decide", wire.PermApprove, changes, decideApproval),
+		define("node.list", read, 0, listNodes),
+		define("node.forget", admin, changes, forgetNode),
 		define("unsubscribe", "", 0, unsubscribe),
 		define("authenticate", "", anonymous, authenticate),
 		define("whoami", "", 0, whoami),
@@ -61,12 +63,6 @@ type Method struct {
 
 	traits trait
 	decode func(params json.RawMessage) (invocation, error)
-}
-
-// An invocation is a handler bound to its params, and what dispatch needs of those.
-type invocation struct {
-	agentID, onBehalfOf string
-	run                 func(*call) (any, error)
 }
 
 type trait uint8
@@ -94,20 +90,14 @@ func (m *Method) NamesAgent() bool { return m.is(onAgent | mayNameAgent) }
 
 func define[P, R any](name string, needs wire.Permission, traits trait, handler func(*call, P) (R, error)) *Method {
 	m := &Method{Name: name, Needs: needs, Params: reflect.TypeFor[P](), Result: reflect.TypeFor[R](), traits: traits}
-	agentID, _ := m.Params.FieldByName("AgentID")
-	onBehalfOf, mayActFor := m.Params.FieldByName("OnBehalfOf")
-	m.decode = func(raw json.RawMessage) (inv invocation, err error) {
+	read := inspectParams(m.Params)
+	m.decode = func(raw json.RawMessage) (invocation, error) {
 		var params P
 		if err := decodeParams(raw, &params); err != nil {
-			return inv, err
+			return invocation{}, err
 		}
-		fields := reflect.ValueOf(&params).Elem()
-		if m.NamesAgent() {
-			inv.agentID = fields.FieldByIndex(agentID.Index).String()
-		}
-		if mayActFor {
-			inv.onBehalfOf = fields.FieldByIndex(onBehalfOf.Index).String()
-		}
+		inv := read(reflect.ValueOf(&params).Elem())
+		inv.params, inv.encoded = params, raw
 		inv.run = func(c *call) (any, error) { return handler(c, params) }
 		return inv, nil
 	}

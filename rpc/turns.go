@@ -128,6 +128,16 @@ func listRuns(c *call, p wire.RunListParams) (wire.RunList, error) {
 	if err := config.OneOf("state", wire.RunStates(), cmp.Or(p.State, wire.RunQueued)); err != nil {
 		return wire.RunList{}, err
 	}
+	if c.acrossFleet(p.Reach) {
+		items, info, err := listing[wire.RunList, wire.Run]{
+			params: func(page wire.Page) any {
+				return wire.RunListParams{SessionID: p.SessionID, State: p.State, Page: page}
+			},
+			items: func(l wire.RunList) ([]wire.Run, wire.PageInfo) { return l.Runs, l.PageInfo },
+			key:   func(item wire.Run) string { return item.RunID },
+		}.gather(c, p.Page)
+		return wire.RunList{Runs: items, PageInfo: info}, err
+	}
 	runs, info, err := listTurns(c, p.Page, func(page turns.Page) ([]wire.Run, string, error) {
 		return c.Turns.Runs(c.ctx, p.SessionID, p.State, page)
 	})
@@ -135,6 +145,14 @@ func listRuns(c *call, p wire.RunListParams) (wire.RunList, error) {
 }
 
 func listSessions(c *call, p wire.SessionListParams) (wire.SessionList, error) {
+	if c.acrossFleet(p.Reach) {
+		items, info, err := listing[wire.SessionList, wire.Session]{
+			params: func(page wire.Page) any { return wire.SessionListParams{Profile: p.Profile, Page: page} },
+			items:  func(l wire.SessionList) ([]wire.Session, wire.PageInfo) { return l.Sessions, l.PageInfo },
+			key:    func(item wire.Session) string { return item.SessionID },
+		}.gather(c, p.Page)
+		return wire.SessionList{Sessions: items, PageInfo: info}, err
+	}
 	sessions, info, err := listTurns(c, p.Page, func(page turns.Page) ([]wire.Session, string, error) {
 		return c.Turns.Sessions(c.ctx, p.Profile, page)
 	})
@@ -142,6 +160,14 @@ func listSessions(c *call, p wire.SessionListParams) (wire.SessionList, error) {
 }
 
 func listApprovals(c *call, p wire.ApprovalListParams) (wire.ApprovalList, error) {
+	if c.acrossFleet(p.Reach) {
+		items, info, err := listing[wire.ApprovalList, wire.Approval]{
+			params: func(page wire.Page) any { return wire.ApprovalListParams{RunID: p.RunID, Page: page} },
+			items:  func(l wire.ApprovalList) ([]wire.Approval, wire.PageInfo) { return l.Approvals, l.PageInfo },
+			key:    func(item wire.Approval) string { return item.ApprovalID },
+		}.gather(c, p.Page)
+		return wire.ApprovalList{Approvals: items, PageInfo: info}, err
+	}
 	approvals, info, err := listTurns(c, p.Page, func(page turns.Page) ([]wire.Approval, string, error) {
 		return c.Turns.Pending(c.ctx, p.RunID, page)
 	})

@@ -27,7 +27,7 @@ var frames = sync.Pool{New: func() any { return new([]byte) }}
 
 func (c *conn) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 	c.upgrade(w, r, func(socket *Socket) {
-		c.push = func(parts ...[]byte) error {
+		push := func(parts ...[]byte) error {
 			frame := frames.Get().(*[]byte)
 			defer frames.Put(frame)
 			*frame = (*frame)[:0]
@@ -35,6 +35,9 @@ func (c *conn) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 				*frame = append(*frame, part...)
 			}
 			return socket.Send(*frame)
+		}
+		c.sink = func(ctx context.Context, id string, batched bool) events.Sink {
+			return eventSink(ctx, id, batched, push)
 		}
 		c.serve(socket.Receive, socket.Send)
 	})

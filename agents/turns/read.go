@@ -63,6 +63,18 @@ func (s *Service) CheckRun(id string, scope agents.Scope) error {
 	return err
 }
 
+// CheckSession returns not_found unless a session is within the scope.
+func (s *Service) CheckSession(id string, scope agents.Scope) error {
+	_, err := s.session(id, scope)
+	return err
+}
+
+// CheckApproval returns not_found unless an approval is within the scope.
+func (s *Service) CheckApproval(id string, scope agents.Scope) error {
+	_, err := s.approval(id, scope)
+	return err
+}
+
 // Get returns a run within the scope.
 func (s *Service) Get(ctx context.Context, id string, scope agents.Scope) (wire.Run, error) {
 	if err := s.CheckRun(id, scope); err != nil {

@@ -20,6 +20,8 @@ type PageInfo struct {
 	Seq uint64 `json:"seq"`
 	// NextCursor is set when there is more.
 	NextCursor string `json:"next_cursor,omitempty"`
+	// Unreachable names the nodes that did not answer for this page of a fleet's list.
+	Unreachable []string `json:"unreachable,omitempty"`
 }
 
 // AgentRef names an agent by its id, by NAME (the caller's newest agent of
@@ -41,6 +43,8 @@ type StartParams struct {
 	IdempotencyKey string `json:"idempotency_key,omitempty"`
 	// Owner gives the agent to another principal. It needs the permission admin.
 	Owner string `json:"owner,omitempty"`
+	// Node is where to start it: a name or [NodeAuto]. The default is the node that is called.
+	Node string `json:"node,omitempty"`
 }
 
 // StopParams are the params of stop.
@@ -68,6 +72,7 @@ type WaitParams struct {
 type ListParams struct {
 	State  State             `json:"state,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`
+	Reach
 	Page
 }
 
@@ -75,6 +80,12 @@ type ListParams struct {
 type AgentList struct {
 	Agents []Status `json:"agents"`
 	PageInfo
+}
+
+// ProfileListParams are the params of profile.list.
+type ProfileListParams struct {
+	Reach
+	Page
 }
 
 // ProfileList is the result of profile.list.
@@ -129,6 +140,9 @@ type SubscribeParams struct {
 	Since *time.Time `json:"since,omitempty"`
 	// Batch sends notifications named "events", with many events in each.
 	Batch bool `json:"batch,omitempty"`
+	// Fleet covers every node, and makes AfterSeq one of the fleet's. Log lines
+	// then come only if Types names them.
+	Fleet bool `json:"fleet,omitempty"`
 }
 
 // Subscription is the result of subscribe, and of logs with Follow.

@@ -66,6 +66,10 @@ type ErrorData struct {
 	AgentID string `json:"agent_id,omitempty"`
 	// RunID names the run that a client_msg_id began with another message.
 	RunID string `json:"run_id,omitempty"`
+	// MayHaveTakenEffect is set when another node or NATS is unavailable. Node
+	// names that node, if it is known.
+	MayHaveTakenEffect *bool  `json:"may_have_taken_effect,omitempty"`
+	Node               string `json:"node,omitempty"`
 }
 
 // Error returns a sentence that a person can act on.
@@ -79,6 +83,18 @@ func (e *Error) Error() string {
 // Errorf returns an error with the given code and a formatted message.
 func Errorf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...), Data: ErrorData{Reason: code.String()}}
+}
+
+// Unreachable returns the error for a call that needs another node, or with ""
+// NATS, and ends the message with whether the call may have taken effect.
+func Unreachable(node string, inDoubt bool, format string, args ...any) *Error {
+	e := Errorf(CodeUnavailable, format, args...)
+	if e.Data.Node, e.Data.MayHaveTakenEffect = node, &inDoubt; inDoubt {
+		e.Message += "; the call may have taken effect"
+	} else {
+		e.Message += "; nothing was changed"
+	}
+	return e
 }
 
 // CodeOf returns the code of the *Error in err's chain, or 0 if there is none.

@@ -39,7 +39,10 @@ func EventTypes() []EventType {
 type Event struct {
 	Subscription string `json:"subscription,omitempty"`
 	// Seq numbers the stored events: all but LogLine, Gap and End.
-	Seq     uint64    `json:"seq,omitempty"`
+	Seq uint64 `json:"seq,omitempty"`
+	// In a fleet's subscription, Seq is the fleet's and NodeSeq is that on the event's Node.
+	Node    string    `json:"node,omitempty"`
+	NodeSeq uint64    `json:"node_seq,omitempty"`
 	Type    EventType `json:"type"`
 	AgentID string    `json:"agent_id,omitempty"`
 	RunID   string    `json:"run_id,omitempty"`

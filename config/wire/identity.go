@@ -59,6 +59,9 @@ type Identity struct {
 	Permissions []Permission `json:"permissions"`
 	// Version is the daemon's.
 	Version string `json:"version"`
+	// Fleet and Node name the daemon's fleet and its place there, if it is in one.
+	Fleet string `json:"fleet,omitempty"`
+	Node  string `json:"node,omitempty"`
 	// Token is set when a code was given. It has the same rights for twelve hours,
 	// unless the token that asked for the code ends sooner.
 	Token string `json:"token,omitempty"`
@@ -125,6 +128,8 @@ type AuditRecord struct {
 	// Outcome is OutcomeOK, or the name of the error.
 	Outcome string `json:"outcome"`
 	TraceID string `json:"trace_id"`
+	// Via names the node that forwarded the call.
+	Via string `json:"via,omitempty"`
 	// Count is how many like refusals the record stands for.
 	Count int `json:"count,omitempty"`
 }
@@ -145,6 +150,8 @@ type AuditListParams struct {
 	Caller  string `json:"caller,omitempty"`
 	AgentID string `json:"agent_id,omitempty"`
 	RunID   string `json:"run_id,omitempty"`
+	// Node is whose trail to read. The default is the node that has the agent or the run.
+	Node string `json:"node,omitempty"`
 	Page
 }
 

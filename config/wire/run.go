@@ -58,6 +58,8 @@ type Run struct {
 	EndedAt    *time.Time `json:"ended_at"`
 	// AfterSeq is where to subscribe from, to get all of the run's events.
 	AfterSeq uint64 `json:"after_seq"`
+	// Node is set in a fleet.
+	Node string `json:"node,omitempty"`
 }
 
 // Message is what one side said, up to a tool call or the end of the turn.
@@ -139,6 +141,8 @@ type Approval struct {
 	CreatedAt time.Time  `json:"created_at"`
 	ExpiresAt *time.Time `json:"expires_at"`
 	ClosedAt  *time.Time `json:"closed_at"`
+	// Node is set in a fleet, on one that approval.list or approval.decide returns.
+	Node string `json:"node,omitempty"`
 }
 
 // Session is a conversation.
@@ -159,6 +163,8 @@ type Session struct {
 	Title     string    `json:"title"`
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
+	// Node is set in a fleet.
+	Node string `json:"node,omitempty"`
 }
 
 // RunChange says that a run entered a state.

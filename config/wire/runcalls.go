@@ -17,6 +17,8 @@ type PromptParams struct {
 	// OnBehalfOf acts for another principal, with the rights that both have. It
 	// needs the permission impersonate.
 	OnBehalfOf string `json:"on_behalf_of,omitempty"`
+	// Node is where to prompt a Profile: a name or [NodeAuto]. The default is the node that is called.
+	Node string `json:"node,omitempty"`
 }
 
 // Prompt is text, or content blocks of the Agent Client Protocol. In JSON it is
@@ -60,6 +62,7 @@ type RunWaitParams struct {
 type RunListParams struct {
 	SessionID string   `json:"session_id,omitempty"`
 	State     RunState `json:"state,omitempty"`
+	Reach
 	Page
 }
 
@@ -73,6 +76,7 @@ type RunList struct {
 // SessionListParams are the params of session.list.
 type SessionListParams struct {
 	Profile string `json:"profile,omitempty"`
+	Reach
 	Page
 }
 
@@ -85,6 +89,7 @@ type SessionList struct {
 // ApprovalListParams are the params of approval.list.
 type ApprovalListParams struct {
 	RunID string `json:"run_id,omitempty"`
+	Reach
 	Page
 }
 
@@ -136,6 +141,8 @@ type SessionCreateParams struct {
 	// Protocol, are added to its. Both need the permission agent:exec.
 	Cwd        string            `json:"cwd,omitempty"`
 	MCPServers []json.RawMessage `json:"mcp_servers,omitempty"`
+	// Node is where to make it, as for a prompt.
+	Node string `json:"node,omitempty"`
 }
 
 // SessionConfigureParams are the params of session.configure, which opens a

@@ -105,4 +105,6 @@ type Profile struct {
 	// Requires lists the permissions needed to use it, beyond the method's own.
 	Requires []Permission `json:"requires"`
 	Spec     Spec         `json:"spec"`
+	// Node is set in a fleet.
+	Node string `json:"node,omitempty"`
 }

@@ -40,6 +40,11 @@ func NewTrail(j *events.Journal) *Trail {
 	return &Trail{journal: j, open: map[likeness]*tally{}, unstored: map[*tally]struct{}{}}
 }
 
+// Record stores the record of a change that has no transaction of its own.
+func (t *Trail) Record(r *wire.AuditRecord) error {
+	return t.journal.Commit(events.Change{Write: func(tx store.Tx) error { return Append(tx, r) }})
+}
+
 // Refuse records a refusal. The first of its kind is on disk when Refuse
 // returns, unless the disk is full; then it is stored once there is room.
 func (t *Trail) Refuse(r wire.AuditRecord) {

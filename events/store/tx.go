@@ -26,6 +26,7 @@ const (
 	Events  Bucket = "events"   // seq; two lines of JSON, the envelope and the event
 	Marks   Bucket = "marks"    // agent id
 	Audit   Bucket = "audit"    // serial number
+	Fleet   Bucket = "fleet"    // "self"
 
 	Mentions Bucket = "mentions" // number of a stretch of the journal, and an agent id
 

@@ -84,14 +84,16 @@ func chat(r *rpc.Request, body chatRequest, last *bridge.Start) (start bridge.St
 		return *last, nil // nothing else tells this retry from a new message
 	} else if body.AgentCode == "" || body.Message == "" {
 		return start, invalid("the body needs agentCode, the name of a profile, and message")
-	} else if _, err := bridge.Profile(r, body.AgentCode); err != nil {
+	}
+	profile, err := bridge.Profile(r, body.AgentCode)
+	if err != nil {
 		return start, err
 	}
-	p := wire.PromptParams{Profile: body.AgentCode, Message: wire.Prompt{Text: body.Message}, ClientMsgID: body.ClientMsgID}
+	p := wire.PromptParams{Profile: profile.Name, Node: profile.Node, Message: wire.Prompt{Text: body.Message}, ClientMsgID: body.ClientMsgID}
 	if name, err := body.conversation(); err != nil {
 		return start, err
 	} else if name != "" {
-		session, err := rpc.Call[wire.Session](r, "session.create", wire.SessionCreateParams{Profile: p.Profile, Name: name})
+		session, err := rpc.Call[wire.Session](r, "session.create", wire.SessionCreateParams{Profile: p.Profile, Node: p.Node, Name: name})
 		if err != nil {
 			return start, err
 		}

@@ -2,6 +2,7 @@ package auth
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -30,22 +31,26 @@ const (
 	minOwnerToken = 20
 )
 
-// A record is the stored form of a token. It outlives the token, because the
+// A Record is the stored form of a token. It outlives the token, because the
 // name still owns agents.
-type record struct {
+type Record struct {
 	wire.TokenInfo
 	// Hash is empty once the token is revoked.
 	Hash string `json:"hash"`
+	// ChangedAt is when it was made or revoked, and Shared says that a fleet has had it.
+	ChangedAt time.Time `json:"changed_at,omitzero"`
+	Shared    bool      `json:"shared,omitempty"`
 }
 
 // A Keyring knows every token.
 type Keyring struct {
 	journal *events.Journal
+	fleet   Sharer // nil outside one
 
 	changing sync.Mutex      // held across a commit; guards codes
 	codes    map[string]code // by hash
 	mu       sync.RWMutex
-	byName   map[string]record
+	byName   map[string]Record
 	byHash   map[string]*Principal
 	signIns  map[string]*signIn // by hash
 }
@@ -58,7 +63,7 @@ func newToken() string { return tokenPrefix + strings.ToLower(rand.Text()) }
 // Open loads the stored tokens, and the owner's from its file, which it writes if there is none.
 func Open(journal *events.Journal, ownerTokenPath string) (*Keyring, error) {
 	k := &Keyring{
-		journal: journal, codes: map[string]code{}, byName: map[string]record{}, byHash: map[string]*Principal{}, signIns: map[string]*signIn{},
+		journal: journal, codes: map[string]code{}, byName: map[string]Record{}, byHash: map[string]*Principal{}, signIns: map[string]*signIn{},
 	}
 	owner, err := loadOwner(ownerTokenPath)
 	if err != nil {
@@ -67,12 +72,12 @@ func Open(journal *events.Journal, ownerTokenPath string) (*Keyring, error) {
 	k.set(owner)
 	return k, journal.View(func(tx store.Tx) error {
 		return errors.Join(
-			store.Each(tx, store.Tokens, func(_ string, r *record) { k.set(*r) }),
+			store.Each(tx, store.Tokens, func(_ string, r *Record) { k.set(*r) }),
 			store.Each(tx, store.SignIns, func(digest string, s *signIn) { k.addSignIn(digest, s) }))
 	})
 }
 
-func loadOwner(path string) (record, error) {
+func loadOwner(path string) (Record, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = osfile.WriteFile(path, []byte(newToken()+"\n")); err == nil {
@@ -80,34 +85,36 @@ func loadOwner(path string) (record, error) {
 		}
 	}
 	if err != nil {
-		return record{}, fmt.Errorf("cannot make the owner's token: %w", err)
+		return Record{}, fmt.Errorf("cannot make the owner's token: %w", err)
 	}
 	token, err := datadir.ReadToken(path)
 	if err != nil {
-		return record{}, err
+		return Record{}, err
 	} else if len(token) < minOwnerToken {
-		return record{}, fmt.Errorf("%s holds fewer than %d characters: delete it, and a new token is written", path, minOwnerToken)
+		return Record{}, fmt.Errorf("%s holds fewer than %d characters: delete it, and a new token is written", path, minOwnerToken)
 	}
-	return record{Hash: hash(token), TokenInfo: wire.TokenInfo{
+	return Record{Hash: hash(token), TokenInfo: wire.TokenInfo{
 		Name: OwnerName, Role: wire.RoleOwner, Permissions: roles[wire.RoleOwner].permissions, CreatedAt: info.ModTime().UTC(),
 	}}, nil
 }
 
 // set makes r the token of its name, and ends the one before.
-func (k *Keyring) set(r record) {
+func (k *Keyring) set(r Record) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if old := k.byName[r.Name].Hash; old != "" {
+	old := k.byName[r.Name].Hash
+	if k.byName[r.Name] = r; old == r.Hash {
+		return
+	} else if old != "" {
 		k.byHash[old].revoke()
 		delete(k.byHash, old)
 	}
-	k.byName[r.Name] = r
 	if r.Hash != "" {
-		k.byHash[r.Hash] = newPrincipal(r.TokenInfo, r.Hash)
+		k.byHash[r.Hash] = newPrincipal(r)
 	}
 }
 
-func (k *Keyring) get(name string) (record, bool) {
+func (k *Keyring) get(name string) (Record, bool) {
 	k.mu.RLock()
 	defer k.mu.RUnlock()
 	r, ok := k.byName[name]
@@ -157,25 +164,49 @@ func (k *Keyring) List() []wire.TokenInfo {
 
 var errOwnerToken = wire.Errorf(wire.CodeConflict, "the owner's token is the file %s: to replace it, delete that file and restart the daemon", datadir.OwnerToken)
 
-// Create makes a token.
-func (k *Keyring) Create(p wire.TokenCreateParams, cause *wire.AuditRecord) (wire.NewToken, error) {
+// Create makes a token. In a fleet, it works on every node that answers once this returns.
+func (k *Keyring) Create(ctx context.Context, p wire.TokenCreateParams, cause *wire.AuditRecord) (wire.NewToken, error) {
 	info, err := describe(p)
 	if err != nil {
 		return wire.NewToken{}, err
-	}
-	k.changing.Lock()
-	defer k.changing.Unlock()
-	if p.Name == OwnerName {
+	} else if p.Name == OwnerName {
 		return wire.NewToken{}, errOwnerToken
-	} else if _, used := k.get(p.Name); used && !p.Replace {
-		return wire.NewToken{}, wire.Errorf(wire.CodeConflict,
-			"the name %q has been used, and a new token would inherit its agents: choose another, or set replace", p.Name)
 	}
 	token := newToken()
-	if err := k.commit(record{TokenInfo: info, Hash: hash(token)}, cause); err != nil {
+	r, err := k.create(ctx, Record{TokenInfo: info, Hash: hash(token), Shared: k.fleet != nil}, p.Replace, cause)
+	if err != nil {
 		return wire.NewToken{}, err
+	} else if k.fleet != nil {
+		k.fleet.Announce(ctx, r)
 	}
 	return wire.NewToken{Token: token, Name: p.Name, Role: p.Role}, nil
+}
+
+func (k *Keyring) create(ctx context.Context, r Record, replace bool, cause *wire.AuditRecord) (Record, error) {
+	k.changing.Lock()
+	defer k.changing.Unlock()
+	next := func(shared *Record) (Record, error) {
+		old, used := k.get(r.Name)
+		if shared != nil && shared.Supersedes(old) {
+			old, used = *shared, true
+		}
+		if used && !replace {
+			return r, wire.Errorf(wire.CodeConflict,
+				"the name %q has been used, and a new token would inherit its agents: choose another, or set replace", r.Name)
+		}
+		return r.after(old), nil
+	}
+	made, err := next(nil)
+	if err == nil && k.fleet != nil {
+		if err := k.journal.Health(); err != nil {
+			return made, events.Unavailable(err)
+		}
+		made, err = k.fleet.Share(ctx, r.Name, next)
+	}
+	if err != nil {
+		return made, err
+	}
+	return made, k.commit(made, cause)
 }
 
 func describe(p wire.TokenCreateParams) (wire.TokenInfo, error) {
@@ -201,24 +232,41 @@ func describe(p wire.TokenCreateParams) (wire.TokenInfo, error) {
 	return info, nil
 }
 
-// Revoke ends a token, and with it the connections that use it.
-func (k *Keyring) Revoke(name string, cause *wire.AuditRecord) error {
+// Revoke ends a token, and with it the connections that use it. A node that is
+// cut off from its fleet does so at once for itself, and for the others later.
+func (k *Keyring) Revoke(ctx context.Context, name string, cause *wire.AuditRecord) error {
+	r, err := k.revoke(name, cause)
+	if err != nil || k.fleet == nil {
+		return err
+	}
+	// The caller's connection ends with their own token, and must not take this with it.
+	ctx = context.WithoutCancel(ctx)
+	if r, err = k.Offer(ctx, r); err != nil {
+		k.fleet.ShareLater()
+		return wire.Unreachable("", true, "the token is revoked on this node, but the others hear of it only once NATS can be reached")
+	}
+	k.fleet.Announce(ctx, r)
+	return nil
+}
+
+func (k *Keyring) revoke(name string, cause *wire.AuditRecord) (Record, error) {
 	k.changing.Lock()
 	defer k.changing.Unlock()
 	r, ok := k.get(name)
 	switch {
 	case name == OwnerName:
-		return errOwnerToken
+		return r, errOwnerToken
 	case !ok:
-		return wire.Errorf(wire.CodeNotFound, "there is no token of that name: token.list shows them")
+		return r, wire.Errorf(wire.CodeNotFound, "there is no token of that name: token.list shows them")
 	case r.Hash == "":
-		return nil
+		return r, nil
 	}
+	r = r.after(r)
 	r.Hash = ""
-	return k.commit(r, cause)
+	return r, k.commit(r, cause)
 }
 
-func (k *Keyring) commit(r record, cause *wire.AuditRecord) error {
+func (k *Keyring) commit(r Record, cause *wire.AuditRecord) error {
 	return k.journal.Commit(events.Change{
 		Write: func(tx store.Tx) error {
 			return errors.Join(tx.Put(store.Tokens, []byte(r.Name), r), audit.Append(tx, cause))

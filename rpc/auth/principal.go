@@ -5,6 +5,7 @@ package auth
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/acpd/acpd/config/wire"
 )
@@ -35,14 +36,15 @@ type Principal struct {
 	wire.TokenInfo
 	allAgents bool
 	hash      string // of the named token, also for a sign-in that came of it
+	changedAt time.Time
 	valid     context.Context
 	revoke    context.CancelFunc
 }
 
-func newPrincipal(info wire.TokenInfo, hash string) *Principal {
-	p := &Principal{TokenInfo: info, hash: hash, allAgents: roles[info.Role].allAgents}
-	if info.ExpiresAt != nil {
-		p.valid, p.revoke = context.WithDeadline(context.Background(), *info.ExpiresAt)
+func newPrincipal(r Record) *Principal {
+	p := &Principal{TokenInfo: r.TokenInfo, hash: r.Hash, changedAt: r.ChangedAt, allAgents: roles[r.Role].allAgents}
+	if r.ExpiresAt != nil {
+		p.valid, p.revoke = context.WithDeadline(context.Background(), *r.ExpiresAt)
 	} else {
 		p.valid, p.revoke = context.WithCancel(context.Background())
 	}

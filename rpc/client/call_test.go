@@ -33,7 +33,9 @@ func TestOnlySafeCallsAreSentAgain(t *testing.T) {
 			return c.Logs(ctx, wire.LogsParams{AgentID: "a"})
 		}},
 		{"list", `{}`, true, func(ctx context.Context, c *client.Client) (any, error) { return c.List(ctx, wire.ListParams{}) }},
-		{"profile.list", `{}`, true, func(ctx context.Context, c *client.Client) (any, error) { return c.ListProfiles(ctx, wire.Page{}) }},
+		{"profile.list", `{}`, true, func(ctx context.Context, c *client.Client) (any, error) {
+			return c.ListProfiles(ctx, wire.ProfileListParams{})
+		}},
 		{"token.list", `{}`, true, func(ctx context.Context, c *client.Client) (any, error) { return c.ListTokens(ctx, wire.Page{}) }},
 		{"audit.list", `{}`, true, func(ctx context.Context, c *client.Client) (any, error) {
 			return c.ListAudit(ctx, wire.AuditListParams{})

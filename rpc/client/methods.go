@@ -97,7 +97,7 @@ func (c *Client) Logs(ctx context.Context, p wire.LogsParams) (wire.LogPage, err
 }
 
 // ListProfiles returns a page of the profiles that the caller may use.
-func (c *Client) ListProfiles(ctx context.Context, p wire.Page) (wire.ProfileList, error) {
+func (c *Client) ListProfiles(ctx context.Context, p wire.ProfileListParams) (wire.ProfileList, error) {
 	return invoke[wire.ProfileList](ctx, c, newCall("profile.list", p))
 }
 

@@ -61,7 +61,7 @@ func dispatch(r *rpc.Request, f acp.Frame) (any, error) {
 	case acp.MethodInitialize:
 		return bridge.Initialize(r, false)
 	case acp.MethodNewSession:
-		session, err := rpc.Call[wire.Session](r, "session.create", wire.SessionCreateParams{Profile: profile.Name})
+		session, err := rpc.Call[wire.Session](r, "session.create", wire.SessionCreateParams{Profile: profile.Name, Node: profile.Node})
 		return acp.SessionRef{SessionID: session.SessionID}, err
 	case acp.MethodListSessions:
 		return bridge.ListSessions(r, profile, f)
@@ -72,7 +72,7 @@ func dispatch(r *rpc.Request, f acp.Frame) (any, error) {
 		}
 		return wire.Empty{}, err
 	case acp.MethodPrompt:
-		return prompt(r, profile.Name, f)
+		return prompt(r, profile, f)
 	}
 	return nil, bridge.NoSuchMethod(f)
 }
@@ -84,7 +84,7 @@ type decision struct {
 	Decision  string `json:"decision"`
 }
 
-func prompt(r *rpc.Request, profile string, f acp.Frame) (start bridge.Start, err error) {
+func prompt(r *rpc.Request, profile wire.Profile, f acp.Frame) (start bridge.Start, err error) {
 	last, err := bridge.LastEvent(r)
 	if err != nil {
 		return start, err
@@ -95,7 +95,7 @@ func prompt(r *rpc.Request, profile string, f acp.Frame) (start bridge.Start, er
 	}
 	for _, block := range p.Prompt {
 		if d := acp.Decode[decision](block); d.Type == "permission_decision" {
-			start, err = decide(r, profile, f, d)
+			start, err = decide(r, profile.Name, f, d)
 			return start.Resume(last), err
 		}
 	}
@@ -103,7 +103,7 @@ func prompt(r *rpc.Request, profile string, f acp.Frame) (start bridge.Start, er
 		return *last, nil // a prompt has no id of its own, so only this marks a retry
 	}
 	run, err := rpc.Call[wire.Run](r, "prompt", wire.PromptParams{
-		Profile: profile, SessionID: p.SessionID, Message: wire.Prompt{Blocks: append([]json.RawMessage{}, p.Prompt...)},
+		Profile: profile.Name, Node: profile.Node, SessionID: p.SessionID, Message: wire.Prompt{Blocks: append([]json.RawMessage{}, p.Prompt...)},
 	})
 	return bridge.Start{RunID: run.RunID}, err
 }

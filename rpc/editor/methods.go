@@ -92,7 +92,7 @@ func (c *conn) newSession(f acp.Frame) {
 		c.reply(f, nil, err)
 		return
 	}
-	create := wire.SessionCreateParams{Profile: c.profile.Name}
+	create := wire.SessionCreateParams{Profile: c.profile.Name, Node: c.profile.Node}
 	if c.mayExec {
 		create.Cwd, create.MCPServers = p.Cwd, p.MCPServers
 	}

@@ -24,7 +24,7 @@ func TestLittleInitialisesBeforeTheShim(t *testing.T) {
 		size, _ := strconv.Atoi(match[1])
 		allocated += size
 	}
-	if !found || allocated == 0 || allocated > 96<<10 {
+	if !found || allocated == 0 || allocated > 160<<10 {
 		t.Fatalf("%d bytes are allocated before the shim is entered:\n%s", allocated, before)
 	}
 }

@@ -147,7 +147,11 @@ func ListSessions(r *rpc.Request, profile wire.Profile, f acp.Frame) (SessionLis
 	if err != nil {
 		return result, err
 	}
-	list, err := rpc.Call[wire.SessionList](r, "session.list", wire.SessionListParams{Profile: profile.Name, Page: wire.Page{Cursor: p.Cursor}})
+	params := wire.SessionListParams{Profile: profile.Name, Reach: wire.Reach{Fleet: true}, Page: wire.Page{Cursor: p.Cursor}}
+	list, err := rpc.Call[wire.SessionList](r, "session.list", params)
+	if params.Fleet = false; wire.CodeOf(err) == wire.CodeUnavailable { // the node has yet to join its fleet
+		list, err = rpc.Call[wire.SessionList](r, "session.list", params)
+	}
 	for _, s := range list.Sessions {
 		// A session with no directory of its own was made for any.
 		if s.Owner == me.Name && (p.Cwd == "" || s.Cwd == "" || s.Cwd == p.Cwd) {

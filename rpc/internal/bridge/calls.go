@@ -13,10 +13,20 @@ import (
 )
 
 // Profile returns a profile that takes prompts. It also proves that the caller
-// may read, before a run is begun that they could not follow.
+// may read, before a run is begun that they could not follow. Its Node is what
+// to ask for: none for a profile of this node's, and else any node that has it.
 func Profile(r *rpc.Request, name string) (wire.Profile, error) {
+	profile, err := findProfile(r, name, wire.Reach{})
+	if profile.Node = ""; wire.CodeOf(err) == wire.CodeNotFound {
+		profile, err = findProfile(r, name, wire.Reach{Fleet: true})
+		profile.Node = wire.NodeAuto
+	}
+	return profile, err
+}
+
+func findProfile(r *rpc.Request, name string, reach wire.Reach) (wire.Profile, error) {
 	var names []string
-	for page := (wire.Page{}); ; {
+	for page := (wire.ProfileListParams{Reach: reach}); ; {
 		list, err := rpc.Call[wire.ProfileList](r, "profile.list", page)
 		if err != nil {
 			return wire.Profile{}, err
@@ -29,8 +39,10 @@ func Profile(r *rpc.Request, name string) (wire.Profile, error) {
 			}
 			names = append(names, p.Name)
 		}
-		if page.Cursor = list.NextCursor; page.Cursor == "" {
-			return wire.Profile{}, wire.Errorf(wire.CodeNotFound, "there is no profile %.128q that takes prompts: those that you can use are %q", name, names)
+		if page.Cursor = list.NextCursor; page.Cursor == "" && len(list.Unreachable) > 0 {
+			return wire.Profile{}, wire.Unreachable("", false, "the profile %.128q may be on a node that does not answer: %q", name, list.Unreachable)
+		} else if page.Cursor == "" {
+			return wire.Profile{}, wire.Errorf(wire.CodeNotFound, "there is no profile %.128q that takes prompts: those that you can use are %q", name, slices.Compact(names))
 		}
 	}
 }

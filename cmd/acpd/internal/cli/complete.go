@@ -103,7 +103,7 @@ func (a *app) completeMethods(cmd *cobra.Command, _ []string, prefix string) ([]
 
 func (a *app) completeProfiles(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) (words []string, _ error) {
-		list, err := c.ListProfiles(ctx, wire.Page{})
+		list, err := c.ListProfiles(ctx, wire.ProfileListParams{})
 		for _, profile := range list.Profiles {
 			words = append(words, profile.Name)
 		}
