@@ -199,7 +199,7 @@ func (k *Keyring) create(ctx context.Context, r Record, replace bool, cause *wir
 	made, err := next(nil)
 	if err == nil && k.fleet != nil {
 		if err := k.journal.Health(); err != nil {
-			return made, events.Unavailable(err)
+			return made, err
 		}
 		made, err = k.fleet.Share(ctx, r.Name, next)
 	}
