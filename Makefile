@@ -98,11 +98,14 @@ benchmarks:
 	go test -p 1 -run '^$$' -bench . -count 5 ./...
 
 # These measure the built binary: see docs/performance.md. ARGS is passed on, as in ARGS='--only stop'.
-.PHONY: bench scale flood soak bin/acpd-bench
+.PHONY: bench bench-fleet scale flood soak bin/acpd-bench
 
-# This needs Debian's apt-get and python3, Node and npm.
+# These two need Debian's apt-get and python3, Node and npm.
 bench: build bin/acpd-bench .cache/peers/.installed
-	@bin/acpd-bench peers $(ARGS)
+	@bin/acpd-bench bench $(ARGS)
+
+bench-fleet: build bin/acpd-bench .cache/peers/.installed
+	@bin/acpd-bench fleet $(ARGS)
 
 scale flood soak: build bin/acpd-bench
 	@bin/acpd-bench $@ $(ARGS)

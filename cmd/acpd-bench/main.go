@@ -1,8 +1,8 @@
 //go:build linux
 
-// Command acpd-bench measures a built acpd: beside other supervisors, as its
-// work grows, under a flood and over time. It is the project's own tool, and has
-// no public API. docs/performance.md gives the method.
+// Command acpd-bench measures a built acpd: beside other supervisors, in a fleet,
+// as its work grows, under a flood and over time. It is the project's own tool, and
+// has no public API. docs/performance.md gives the method.
 //
 // It fails when something is wrong, such as a missing line or a process left
 // running. A missed target of speed is only marked in the table.
@@ -41,7 +41,7 @@ func main() {
 func newRoot() *cobra.Command {
 	root := &cobra.Command{Use: "acpd-bench", Short: "Measure acpd", SilenceUsage: true}
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(newPeers(), newScale(), newFlood(), newSoak())
+	root.AddCommand(newBench(), newPeers(), newFleet(), newScale(), newFlood(), newSoak())
 	return root
 }
 

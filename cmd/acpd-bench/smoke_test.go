@@ -7,12 +7,14 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/acpd"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/fleet"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/flood"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/lab"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/peers"
@@ -62,6 +64,19 @@ func TestPeersMeasuresEveryRowOfAcpd(t *testing.T) {
 	}}
 	expect.OK(t, suite.Run(t.Context()))
 	if table := out.String(); strings.Contains(table, "| – |") || !strings.Contains(table, "with 3 live agents") {
+		t.Errorf("a figure is missing:\n%s", table)
+	}
+}
+
+func TestFleetMeasuresEveryRow(t *testing.T) {
+	program, err := exec.CommandContext(t.Context(), "go", "tool", "-n", "nats-server").Output()
+	expect.OK(t, err)
+	var out strings.Builder
+	suite := fleet.Suite{Options: options(t, &out), NATS: strings.TrimSpace(string(program)), Sizes: fleet.Sizes{
+		Nodes: 3, Agents: 2, Inspects: 5, Calls: 2, Lines: 2000, Idle: 10 * time.Millisecond, Load: 300 * time.Millisecond,
+	}}
+	expect.OK(t, suite.Run(t.Context()))
+	if table := out.String(); strings.Contains(table, "| – |") || !strings.Contains(table, "3 nodes of 2 agents") {
 		t.Errorf("a figure is missing:\n%s", table)
 	}
 }

@@ -9,7 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/fleet"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/flood"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/natsd"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/peers"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/scale"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/soak"
@@ -23,11 +25,40 @@ func newPeers() *cobra.Command {
 		}
 		return s.Run(ctx)
 	})
-	addRowFlags(cmd, &s.Options, 5)
-	cmd.Flags().StringSliceVar(&s.With, "with", nil, `the peers to measure, or "acpd" for none (default all)`)
-	cmd.Flags().StringVar(&s.Dir, "peers", ".cache/peers", "where the peers are unpacked")
-	cmd.Flags().DurationVar(&s.Idle, "idle", s.Idle, "how long the row idle lasts")
+	addRowFlags(cmd, &s.Options, 3)
+	addPeersFlags(cmd, &s)
 	return cmd
+}
+
+func addPeersFlags(cmd *cobra.Command, s *peers.Suite) {
+	addDirFlag(cmd, &s.Dir)
+	cmd.Flags().StringSliceVar(&s.With, "with", nil, `the peers to measure, or "acpd" for none (default all)`)
+	cmd.Flags().DurationVar(&s.Idle, "idle", s.Idle, "how long the row idle lasts")
+}
+
+func addDirFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "peers", ".cache/peers", "where the peers are unpacked")
+}
+
+func newFleet() *cobra.Command {
+	s := fleet.Suite{Sizes: fleet.FullSize}
+	var dir string
+	cmd := newSuite("fleet", "Measure a fleet of daemons on one nats-server", &s.Options, func(ctx context.Context) (err error) {
+		if dir, err = filepath.Abs(dir); err != nil {
+			return err
+		}
+		s.NATS = natsd.Find(dir)
+		return s.Run(ctx)
+	})
+	addRowFlags(cmd, &s.Options, 3)
+	addDirFlag(cmd, &dir)
+	addFleetFlags(cmd, &s)
+	return cmd
+}
+
+func addFleetFlags(cmd *cobra.Command, s *fleet.Suite) {
+	cmd.Flags().IntVar(&s.Nodes, "nodes", s.Nodes, "the daemons in the fleet")
+	cmd.Flags().IntVar(&s.Agents, "node-agents", s.Agents, "the agents on each of them")
 }
 
 func newScale() *cobra.Command {

@@ -20,7 +20,7 @@ type acpdServer struct {
 }
 
 func findAcpd(ctx context.Context, binary string) (contender, error) {
-	v, err := version(ctx, nil, binary, "--version")
+	v, err := lab.Version(ctx, nil, binary, "--version")
 	return contender{nameAcpd, v, func(ctx context.Context, l *lab.Lab, j job) (server, error) {
 		d, err := acpd.Start(ctx, l, binary, "")
 		return &acpdServer{Daemon: d, job: j}, err

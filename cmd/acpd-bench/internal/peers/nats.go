@@ -5,26 +5,22 @@ package peers
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/lab"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/natsd"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/workload"
 )
 
 // With the default max_pending and write_deadline, a slow subscriber would be cut off.
 const natsConfig = `
-listen: "127.0.0.1:-1"
 websocket { listen: "127.0.0.1:-1", no_tls: true, compression: false }
 max_pending: 1GB
 write_deadline: "2m"
-ports_file_dir: %q
 `
 
 const natsConnect = `CONNECT {"verbose":false}` + "\r\n"
@@ -32,45 +28,25 @@ const natsConnect = `CONNECT {"verbose":false}` + "\r\n"
 // nats is no supervisor, so the job runs beside it and prints straight to a
 // connection, with a message for each line.
 type nats struct {
-	*lab.Process
-	lab   *lab.Lab
-	job   job
-	ports struct{ NATS, WebSocket []string }
+	*natsd.Server
+	lab *lab.Lab
+	job job
 }
 
 func findNATS(ctx context.Context, dir string) (contender, error) {
-	program := locate(filepath.Join(dir, "usr/sbin/nats-server"))
-	v, err := version(ctx, nil, program, "--version")
+	program := natsd.Find(dir)
+	v, err := lab.Version(ctx, nil, program, "--version")
 	return contender{nameNATS, v, func(ctx context.Context, l *lab.Lab, j job) (server, error) {
-		return launchNATS(ctx, l, j, program)
+		s, err := natsd.Start(ctx, l, program, natsConfig)
+		if err == nil && len(s.WebSocket) == 0 {
+			err = errors.New("it has no listener for WebSockets")
+		}
+		return &nats{Server: s, lab: l, job: j}, err
 	}}, err
 }
 
-func launchNATS(ctx context.Context, l *lab.Lab, j job, program string) (server, error) {
-	config, err := l.Write("nats.conf", fmt.Sprintf(natsConfig, l.Path()))
-	if err != nil {
-		return nil, err
-	}
-	s := &nats{lab: l, job: j}
-	if s.Process, err = l.Start(l.Command(nil, program, "-c", config)); err != nil {
-		return nil, err
-	}
-	return s, s.Await(ctx, func() error {
-		data, err := os.ReadFile(l.Path(fmt.Sprintf("%s_%d.ports", nameNATS, s.PID())))
-		if err != nil {
-			return err
-		}
-		if err := json.Unmarshal(data, &s.ports); err != nil {
-			return err
-		} else if len(s.ports.NATS) == 0 || len(s.ports.WebSocket) == 0 {
-			return errors.New("a listener is missing")
-		}
-		return nil
-	})
-}
-
 func (s *nats) start(ctx context.Context) error {
-	conn, err := lab.Dial(ctx, "tcp", strings.TrimPrefix(s.ports.NATS[0], "nats://"))
+	conn, err := lab.Dial(ctx, "tcp", strings.TrimPrefix(s.NATS[0], "nats://"))
 	if err != nil {
 		return err
 	}
@@ -94,7 +70,7 @@ func (*nats) frame(o workload.Output) workload.Output {
 }
 
 func (s *nats) follow(ctx context.Context) (io.Reader, error) {
-	socket, err := lab.DialSocket(ctx, "tcp", strings.TrimPrefix(s.ports.WebSocket[0], "ws://"), "/", nil)
+	socket, err := lab.DialSocket(ctx, "tcp", strings.TrimPrefix(s.WebSocket[0], "ws://"), "/", nil)
 	if err != nil {
 		return nil, err
 	}

@@ -32,11 +32,11 @@ type pm2 struct {
 func findPM2(ctx context.Context, dir string) (contender, error) {
 	root := filepath.Join(dir, "node_modules/pm2")
 	// "pm2 --version" would start a daemon.
-	v, err := version(ctx, nil, "node", "-p", "require(process.argv[1]).version", filepath.Join(root, "package.json"))
+	v, err := lab.Version(ctx, nil, "node", "-p", "require(process.argv[1]).version", filepath.Join(root, "package.json"))
 	if err != nil {
 		return contender{}, err
 	}
-	node, err := version(ctx, nil, "node", "--version")
+	node, err := lab.Version(ctx, nil, "node", "--version")
 	return contender{namePM2, v + " on Node " + node, func(ctx context.Context, l *lab.Lab, j job) (server, error) {
 		return launchPM2(ctx, l, j, root)
 	}}, err

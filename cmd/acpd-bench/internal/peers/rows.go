@@ -22,6 +22,14 @@ type row struct {
 	long bool
 }
 
+// Rows returns the names that Only may have.
+func Rows() (names []string) {
+	for _, r := range rows(FullSize) {
+		names = append(names, r.name)
+	}
+	return names
+}
+
 func rows(s Sizes) []row {
 	supervisors := []string{nameAcpd, nameSupervisord, namePM2}
 	all := []string{nameAcpd, nameSupervisord, namePM2, nameNATS}

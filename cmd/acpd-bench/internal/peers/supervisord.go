@@ -68,12 +68,12 @@ type supervisord struct {
 }
 
 func findSupervisord(ctx context.Context, dir string) (contender, error) {
-	program := locate(filepath.Join(dir, "usr/bin/supervisord"))
+	program := lab.Locate(filepath.Join(dir, "usr/bin/supervisord"))
 	var env []string
 	if strings.HasPrefix(program, dir) {
 		env = []string{"PYTHONPATH=" + filepath.Join(dir, "usr/lib/python3/dist-packages")}
 	}
-	v, err := version(ctx, env, program, "--version")
+	v, err := lab.Version(ctx, env, program, "--version")
 	return contender{nameSupervisord, v, func(ctx context.Context, l *lab.Lab, j job) (server, error) {
 		return launchSupervisord(ctx, l, j, program, env)
 	}}, err
