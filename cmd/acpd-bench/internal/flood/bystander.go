@@ -12,6 +12,7 @@ import (
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/acpd"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/lab"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/report"
+	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -51,7 +52,7 @@ func (c caller) dial(ctx context.Context) (*acpd.Conn, error) { return c.address
 
 func (s *Suite) setUp(ctx context.Context, l *lab.Lab) (f *flooder, b *bystander, err error) {
 	f, b = &flooder{Sizes: s.Sizes}, &bystander{Sizes: s.Sizes}
-	if b.daemon, err = acpd.Start(ctx, l, s.Acpd, configuration); err != nil {
+	if b.daemon, err = acpd.Start(ctx, l, s.Acpd, configuration+(&fakeagent.Agent{Dir: l.Path()}).Profile("talker")); err != nil {
 		return nil, nil, err
 	}
 	if f.caller, err = newCaller(b.daemon, "flooder"); err != nil {

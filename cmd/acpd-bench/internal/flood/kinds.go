@@ -25,6 +25,7 @@ func kinds(s Sizes) []kind {
 		{"starts", "pipelined `start`", "calls", (*flooder).start},
 		{"logs", "pipelined `logs`, of 10,000 lines", "calls", (*flooder).logs},
 		{"lists", "pipelined `list`, of megabytes", "calls", (*flooder).list},
+		{"runs", "pipelined `run.wait`, of a long run", "calls", (*flooder).waitForRun},
 		{"hold", fmt.Sprintf("up to %d connections held", s.Held), "held", func(f *flooder, ctx context.Context) error { return f.hold(ctx, f.token) }},
 		{"hold-anonymous", "… with no token", "held", func(f *flooder, ctx context.Context) error { return f.hold(ctx, "") }},
 		{"churn", "connections opened and dropped", "dials", func(f *flooder, ctx context.Context) error { return f.churn(ctx, f.token) }},
@@ -83,6 +84,24 @@ func (f *flooder) list(ctx context.Context) error {
 		return err
 	}
 	return f.pipeline(ctx, pipelines, acpd.Request("list", wire.Empty{}))
+}
+
+// waitForRun has the daemon fold the same transcript again and again.
+func (f *flooder) waitForRun(ctx context.Context) error {
+	conn, err := f.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	run, err := acpd.Call[wire.Run](conn, "prompt", wire.PromptParams{Profile: "talker", Message: wire.Prompt{Text: "count 2000"}})
+	if err != nil {
+		return err
+	}
+	params := wire.RunWaitParams{RunID: run.RunID}
+	if _, err := acpd.Call[wire.Run](conn, "run.wait", params); err != nil {
+		return err
+	}
+	return f.pipeline(ctx, 1, acpd.Request("run.wait", params))
 }
 
 func (f *flooder) output(ctx context.Context) error {

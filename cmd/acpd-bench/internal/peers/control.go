@@ -17,18 +17,12 @@ func measureStart(ctx context.Context, t trial) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	// acpd's replies say that each agent is stored, and which its process is.
-	started := make(chan struct{})
-	took, _, err := timeChange(ctx, func() error {
-		defer close(started)
-		return s.start(ctx)
-	}, func(ctx context.Context) error {
-		if t.ours() {
-			<-started
-		}
-		return awaitIdlers(ctx, s, t.Agents)
-	})
-	return []float64{report.Millis(took)}, err
+	// Looking only once the call is answered keeps the looking out of the figure.
+	began := time.Now()
+	if err = s.start(ctx); err == nil {
+		err = awaitIdlers(ctx, s, t.Agents)
+	}
+	return []float64{report.Millis(time.Since(began))}, err
 }
 
 func measureStop(ctx context.Context, t trial) ([]float64, error) {

@@ -10,12 +10,16 @@ import (
 	"time"
 
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/acpd"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/lab"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/workload"
 	"github.com/acpd/acpd/config/wire"
 )
 
 // few is the size of a page, and how far from the end a short replay starts.
 const few = 100
+
+// usageLifetime is longer than the daemon keeps an agent's CPU time and memory.
+const usageLifetime = 600 * time.Millisecond
 
 // An operation returns how long its measured part took.
 type operation struct {
@@ -41,7 +45,7 @@ func dimensions(s Sizes) []dimension {
 	var (
 		inspect    = operation{"inspect", "`inspect`", (*world).inspect}
 		page       = operation{"page", "`list`, the first 100", (*world).listPage}
-		list       = operation{"list", "`list`, whole", (*world).listAll}
+		list       = operation{"list", "`list`, whole, measuring each agent", (*world).listAll}
 		seek       = operation{"seek", "`logs`, 100 lines after a random one", (*world).seek}
 		tail       = operation{"tail", "`logs`, the last 100", (*world).tail}
 		follow     = operation{"replay", "replay the whole log", (*world).followAll}
@@ -81,7 +85,12 @@ func (w *world) listPage(context.Context) (time.Duration, error) {
 	return w.scan("list", wire.Page{Limit: few}, w.idlers[0].AgentID)
 }
 
-func (w *world) listAll(context.Context) (time.Duration, error) {
+// listAll first lets the daemon's measurements of its agents go stale. Otherwise a
+// short list would reuse those of the one before, and a long one could not.
+func (w *world) listAll(ctx context.Context) (time.Duration, error) {
+	if err := lab.Sleep(ctx, usageLifetime); err != nil {
+		return 0, err
+	}
 	listed, began := 0, time.Now()
 	for page := (wire.Page{}); listed == 0 || page.Cursor != ""; {
 		answer, err := w.Conn.Scan(acpd.Request("list", page), `"agent_id"`)
