@@ -27,19 +27,19 @@ export class Log {
   #resets = 0;
 
   /**
-   * @param {import("./fleet.js").Fleet} fleet @param {string} id @param {AbortSignal} signal
+   * @param {import("./mirror.js").Mirror} mirror @param {string} id @param {AbortSignal} signal
    * @param {string} level @param {string} text
    */
-  constructor(fleet, id, signal, level, text) {
-    this.link = fleet.link;
+  constructor(mirror, id, signal, level, text) {
+    this.link = mirror.link;
     this.id = id;
     this.signal = signal;
     this.#level = level;
     this.#text = text.toLowerCase();
     signal.addEventListener("abort", () => this.#follow.abort());
-    fleet.onEachMirror(signal, () => this.#resume());
+    mirror.onEachMirror(signal, () => this.#resume());
     // A follow ends with its agent, who may be restarted.
-    fleet.watch(signal, (event) => event.type === "StateChange" && event.agent_id === id && this.#resume());
+    mirror.watch(signal, (event) => event.type === "StateChange" && event.agent_id === id && this.#resume());
   }
 
   /** @param {string} level @param {string} text */

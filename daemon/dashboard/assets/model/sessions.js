@@ -14,11 +14,11 @@ export class Sessions {
   /** @type {Map<string, {session_id?: string, state: string}>} The runs that are active, or have changed since the list. */
   #runs = new Map();
 
-  /** @param {import("./fleet.js").Fleet} fleet @param {AbortSignal} signal */
-  constructor(fleet, signal) {
-    this.link = fleet.link;
-    fleet.onEachMirror(signal, (socket) => this.#attempt(this.#list(socket)));
-    fleet.watch(signal, (event) => event.type === "RunChange" && this.#attempt(this.#change(event.run_id, event.new_state)));
+  /** @param {import("./mirror.js").Mirror} mirror @param {AbortSignal} signal */
+  constructor(mirror, signal) {
+    this.link = mirror.link;
+    mirror.onEachMirror(signal, (socket) => this.#attempt(this.#list(socket)));
+    mirror.watch(signal, (event) => event.type === "RunChange" && this.#attempt(this.#change(event.run_id, event.new_state)));
   }
 
   /** Returns the state of each session that has an active run. */

@@ -1,6 +1,6 @@
 // CPU, memory and budgets have no events, so they are sampled for the agents on screen.
 
-import { finished, tokensOf } from "./fleet.js";
+import { finished, tokensOf } from "./mirror.js";
 
 const INTERVAL_MS = 2000;
 const HISTORY_MS = 10 * 60_000;
@@ -11,12 +11,12 @@ export class Usage {
   /** @type {Agent[]} */
   #onScreen = [];
 
-  /** @param {import("./fleet.js").Fleet} fleet */
-  constructor(fleet) {
-    this.fleet = fleet;
-    fleet.onInspected = (agent) => this.#record(agent);
+  /** @param {import("./mirror.js").Mirror} mirror */
+  constructor(mirror) {
+    this.mirror = mirror;
+    mirror.onInspected = (agent) => this.#record(agent);
     const timer = setInterval(() => this.#sample(), INTERVAL_MS);
-    fleet.link.signal.addEventListener("abort", () => clearInterval(timer));
+    mirror.link.signal.addEventListener("abort", () => clearInterval(timer));
   }
 
   /** @param {Agent[]} agents */
@@ -40,7 +40,7 @@ export class Usage {
       if (!samples.length) this.#samples.delete(id);
     }
     if (document.hidden) return;
-    for (const agent of this.#onScreen) if (!finished(agent)) this.fleet.refresh(agent.agent_id);
+    for (const agent of this.#onScreen) if (!finished(agent)) this.mirror.refresh(agent.agent_id);
   }
 
   /** @param {Agent} agent */

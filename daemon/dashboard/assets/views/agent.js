@@ -2,7 +2,7 @@
 
 import { h, setText, show, slot } from "../lib/dom.js";
 import { ago, commandLine, count, memory, percent, short, words } from "../lib/format.js";
-import { finished, tokensOf } from "../model/fleet.js";
+import { finished, tokensOf } from "../model/mirror.js";
 import { chart } from "./chart.js";
 import { controls } from "./controls.js";
 import { logView } from "./log.js";
@@ -10,7 +10,7 @@ import { badge, empty, labelsOf, meter } from "./widgets.js";
 
 /** @param {import("./shell.js").Context} context @returns {View} */
 export function agentView(context) {
-  const { fleet, usage, id } = context;
+  const { mirror, usage, id } = context;
   const [name, task, done, detail] = [h("h1"), h("span"), h("span", "muted"), h("p", "notice")];
   const [state, progress, buttons, log] = [badge(), meter(), controls(context), logView(context)];
   const [cpu, resident, tokens] = [chart("CPU", "cpu", percent, 0.05), chart("Memory", "memory", memory, 1024), chart("Tokens", "tokens", short, 100)];
@@ -24,12 +24,12 @@ export function agentView(context) {
     h("section", "card", activity, facts),
     h("div", "charts", cpu.element, resident.element, tokens.element),
     log.element);
-  fleet.refresh(id);
+  mirror.refresh(id);
 
   function render() {
-    const agent = fleet.agents.get(id);
+    const agent = mirror.agents.get(id);
     show(page, agent);
-    show(missing, !agent && !fleet.awaits(id));
+    show(missing, !agent && !mirror.awaits(id));
     usage.track(agent ? [agent] : []);
     if (!agent) return;
     setText(name, agent.name);

@@ -4,7 +4,7 @@ import { setQuery } from "../lib/address.js";
 import { h, keyedList, setText, show, slot } from "../lib/dom.js";
 import { count, memory, percent, short, words } from "../lib/format.js";
 import { invalidate } from "../lib/frame.js";
-import { finished, STATES, tokensOf } from "../model/fleet.js";
+import { finished, STATES, tokensOf } from "../model/mirror.js";
 import { startButton } from "./start.js";
 import { badge, button, empty, labelsOf, meter, search, select } from "./widgets.js";
 
@@ -13,7 +13,7 @@ const COLUMNS = ["Agent", "State", "Progress", "Task", "CPU", "Memory", "Tokens"
 
 /** @param {import("./shell.js").Context} context @returns {View} */
 export function agentsView(context) {
-  const { fleet, usage, query } = context;
+  const { mirror, usage, query } = context;
   const name = search("Filter by name", query.get("name"));
   const label = search("Filter by label", query.get("label"));
   const states = STATES.map((s) => /** @type {[string, string]} */ ([s, s[0].toUpperCase() + s.slice(1)]));
@@ -36,7 +36,7 @@ export function agentsView(context) {
       && label.value.split(/[\s,]+/).every((term) => !term || hasLabel(term));
   }
 
-  const summary = totals(fleet);
+  const summary = totals(mirror);
   const start = startButton(context);
   const body = h("tbody");
   const table = h("table", "agents", h("thead", {}, h("tr", {}, ...COLUMNS.map((c) => h("th", { scope: "col", class: c.toLowerCase() }, c)))), body);
@@ -49,7 +49,7 @@ export function agentsView(context) {
   const pager = h("div", "pager", range, previous, next);
 
   function render() {
-    const shown = [...fleet.agents.values()].filter(matches).sort(liveThenNewest);
+    const shown = [...mirror.agents.values()].filter(matches).sort(liveThenNewest);
     const pages = Math.ceil(shown.length / PAGE);
     page = Math.max(0, Math.min(page, pages - 1));
     const onPage = shown.slice(page * PAGE, (page + 1) * PAGE);
@@ -59,7 +59,7 @@ export function agentsView(context) {
     start.render();
     show(table, shown.length);
     show(nothing, !shown.length);
-    explain(fleet.agents.size > 0, () => [fleet.agents.size
+    explain(mirror.agents.size > 0, () => [mirror.agents.size
       ? empty("No agent matches", "Try fewer filters.")
       : empty("No agents yet", "They appear here as soon as they start.")]);
     show(pager, pages > 1);
@@ -85,17 +85,17 @@ function trouble({ state, reason, detail, signal, exit_code }) {
 /** Ids sort by the time of their making. @param {Agent} a @param {Agent} b */
 const liveThenNewest = (a, b) => Number(finished(a)) - Number(finished(b)) || (a.agent_id < b.agent_id ? 1 : -1);
 
-/** @param {import("../model/fleet.js").Fleet} fleet @returns {View} */
-function totals(fleet) {
+/** @param {import("../model/mirror.js").Mirror} mirror @returns {View} */
+function totals(mirror) {
   /** @param {string} state */
-  const inState = (state) => [...fleet.agents.values()].filter((agent) => agent.state === state).length;
+  const inState = (state) => [...mirror.agents.values()].filter((agent) => agent.state === state).length;
   /** @type {[title: string, href: string, value: () => string][]} */
   const figures = [
     ["Running", "#/agents?state=running", () => count(inState("running"))],
     ["Paused", "#/agents?state=paused", () => count(inState("paused"))],
     ["Failed", "#/agents?state=failed", () => count(inState("failed"))],
-    ["Approvals waiting", "#/approvals", () => count(fleet.approvals.size)],
-    ["Tokens used", "#/agents", () => short([...fleet.agents.values()].reduce((sum, agent) => sum + agent.metrics.tokens_used, 0))],
+    ["Approvals waiting", "#/approvals", () => count(mirror.approvals.size)],
+    ["Tokens used", "#/agents", () => short([...mirror.agents.values()].reduce((sum, agent) => sum + agent.metrics.tokens_used, 0))],
   ];
   const values = figures.map(() => h("strong"));
   return {

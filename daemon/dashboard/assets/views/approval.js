@@ -11,7 +11,7 @@ import { button } from "./widgets.js";
 const SETTLE_MS = 500;
 
 /** @param {import("./shell.js").Context} context @param {Approval} approval @returns {View} */
-export function approvalCard({ link, fleet }, approval) {
+export function approvalCard({ link, mirror }, approval) {
   const { approval_id, agent_id, run_id, expires_at } = approval;
   const [agentLink, timing, barred] = [h("a", { href: `#/agents/${agent_id}` }), h("span"), h("p", "muted")];
   const shown = [...fields("input", approval.input), ...contents(approval.content)];
@@ -37,7 +37,7 @@ export function approvalCard({ link, fleet }, approval) {
   let [position, movedAt] = [NaN, 0];
 
   function render() {
-    const agent = fleet.agents.get(agent_id);
+    const agent = mirror.agents.get(agent_id);
     const approvers = agent?.spec.approvers;
     const listed = !approvers || approvers.includes(link.identity.name);
     const place = [...(element.parentElement?.children ?? [])].indexOf(element);

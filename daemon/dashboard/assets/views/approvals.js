@@ -14,7 +14,7 @@ export function approvalsView(context) {
   const nothing = h("div", "card", empty("Nothing is waiting", "When an agent asks to use a tool, its request appears here."));
 
   function render() {
-    const pending = [...context.fleet.approvals.values()].filter(({ approval_id }) => !context.id || approval_id === context.id);
+    const pending = [...context.mirror.approvals.values()].filter(({ approval_id }) => !context.id || approval_id === context.id);
     show(nothing, !pending.length);
     show(list, pending.length);
     cards(pending.slice(0, MAX_SHOWN));

@@ -8,8 +8,8 @@ import { attempt, select } from "./widgets.js";
  * @param {import("./shell.js").Context} context @param {boolean} isNew @param {(run: Run) => void} onSent
  * @returns {Row<Session | undefined>}
  */
-export function composer({ link, fleet }, isNew, onSent) {
-  const profiles = fleet.usableProfiles("agent:prompt");
+export function composer({ link, mirror }, isNew, onSent) {
+  const profiles = mirror.usableProfiles("agent:prompt");
   const profile = select("Profile", profiles.map(({ name }) => [name, name]));
   const send = h("button", "primary", "Send");
   let key = uniqueKey(); // the same for a retry, which then cannot run twice
@@ -41,7 +41,7 @@ export function composer({ link, fleet }, isNew, onSent) {
     element,
     render(session) {
       session_id = session?.session_id ?? "";
-      show(element, isNew ? profiles.length : session?.owner === link.identity.name && link.can("agent:prompt", fleet.profile(session.profile)));
+      show(element, isNew ? profiles.length : session?.owner === link.identity.name && link.can("agent:prompt", mirror.profile(session.profile)));
     },
   };
 }

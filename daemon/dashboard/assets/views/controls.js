@@ -1,11 +1,11 @@
 // The buttons that change an agent: those that its state and the token allow.
 
 import { h, setText, show } from "../lib/dom.js";
-import { finished } from "../model/fleet.js";
+import { finished } from "../model/mirror.js";
 import { button, dialog, field } from "./widgets.js";
 
 /** @param {import("./shell.js").Context} context @returns {Row<Agent>} */
-export function controls({ link, fleet, id }) {
+export function controls({ link, mirror, id }) {
   const element = h("div", "actions");
   if (!link.can("agent:write")) return { element, render() {} };
 
@@ -14,7 +14,7 @@ export function controls({ link, fleet, id }) {
   const mayRaise = !["service", "guest"].includes(link.identity.role);
 
   function pauseOrResume() {
-    const agent = fleet.agents.get(id);
+    const agent = mirror.agents.get(id);
     if (agent?.state !== "paused") return act("pause");
     const questions = spentBudgets(agent).map(({ key, title, used }) => (
       { key, title, input: h("input", { type: "number", min: used + 1, required: true, value: 2 * used }) }));
@@ -28,7 +28,7 @@ export function controls({ link, fleet, id }) {
   }
 
   const confirmRemoval = () => dialog({
-    title: `Remove ${fleet.agents.get(id)?.name}?`,
+    title: `Remove ${mirror.agents.get(id)?.name}?`,
     verb: "Remove",
     style: "danger",
     body: [h("p", "muted", "Its record and its log will be deleted.")],
@@ -45,7 +45,7 @@ export function controls({ link, fleet, id }) {
   function render(agent) {
     setText(toggle, agent.state === "paused" ? "Resume" : "Pause");
     show(toggle, agent.state === "running" || agent.state === "paused");
-    show(restart, link.can("agent:write", fleet.profile(agent.profile)));
+    show(restart, link.can("agent:write", mirror.profile(agent.profile)));
     show(stop, !finished(agent));
     show(remove, finished(agent));
   }

@@ -14,7 +14,7 @@ const WINDOW = 10;
  * @returns {View & {sessionID(): string}}
  */
 export function conversation(context, sessions) {
-  const { fleet, query, signal } = context;
+  const { mirror, query, signal } = context;
   const run_id = query.get("run");
   let session_id = context.id;
   /** @type {Map<string, Run>} */
@@ -29,7 +29,7 @@ export function conversation(context, sessions) {
     invalidate();
   }
   sessions.onRun = add;
-  fleet.onEachMirror(signal, async (socket) => {
+  mirror.onEachMirror(signal, async (socket) => {
     try {
       if (!session_id && run_id) session_id = (await socket.call("run.get", { run_id })).session_id;
       if (session_id) (await socket.list("run.list", "runs", { session_id })).items.forEach(add);
@@ -42,7 +42,7 @@ export function conversation(context, sessions) {
   const transcripts = keyedList(list, (/** @type {Run} */ run) => run.run_id, (run) => transcriptView(context, run));
   const earlier = button("Earlier runs", () => ((limit += WINDOW), (pinned = false), invalidate()), "quiet");
   const isNew = !session_id && !run_id;
-  const intro = isNew && (fleet.usableProfiles("agent:prompt").length
+  const intro = isNew && (mirror.usableProfiles("agent:prompt").length
     ? empty("Start a conversation", "Choose a profile and send it a prompt. Its reply and its tool calls appear here as they happen.")
     : empty("Choose a conversation", "Your token can read runs, and has no profile to prompt."));
   let pinnedAt = 0;

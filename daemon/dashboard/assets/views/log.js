@@ -11,10 +11,10 @@ const MAX_SHOWN = 2000;
 const TYPING_PAUSE_MS = 200;
 
 /** @param {import("./shell.js").Context} context @returns {View} */
-export function logView({ fleet, id, query, signal }) {
+export function logView({ mirror, id, query, signal }) {
   const text = search("Filter by text", query.get("text"));
   const level = select("Level", [["", "All levels"], ["info", "Info and above"], ["warn", "Warnings and errors"], ["error", "Errors"]], query.get("level"));
-  const log = new Log(fleet, id, signal, level.value, text.value);
+  const log = new Log(mirror, id, signal, level.value, text.value);
   const follow = button("Follow", () => (log.following ? log.hold() : log.follow()));
   const earlier = button("Earlier lines", () => log.earlier());
   const status = h("span", "muted");

@@ -12,8 +12,8 @@ const PAGE = 50;
 
 /** @param {import("./shell.js").Context} context @returns {View} */
 export function runsView(context) {
-  const { fleet, signal } = context;
-  const sessions = new Sessions(fleet, signal);
+  const { mirror, signal } = context;
+  const sessions = new Sessions(mirror, signal);
   const open = conversation(context, sessions);
   const start = startButton(context);
   const [list, status] = [h("div"), h("p", "muted")];
@@ -40,7 +40,7 @@ export function runsView(context) {
     activity = sessions.activity();
     rows([...sessions.all.values()].sort((a, b) => Date.parse(b.updated_at) - Date.parse(a.updated_at)).slice(0, limit));
     show(more, sessions.all.size > limit);
-    show(fresh, open.sessionID() && fleet.usableProfiles("agent:prompt").length);
+    show(fresh, open.sessionID() && mirror.usableProfiles("agent:prompt").length);
     setText(status, sessions.error || (sessions.loaded && !sessions.all.size ? "No conversations yet." : ""));
     show(status, status.textContent);
     start.render();

@@ -3,7 +3,7 @@
 import { currentAddress } from "../lib/address.js";
 import { h, setText, show } from "../lib/dom.js";
 import { invalidate } from "../lib/frame.js";
-import { Fleet } from "../model/fleet.js";
+import { Mirror } from "../model/mirror.js";
 import { Usage } from "../model/usage.js";
 import { agentView } from "./agent.js";
 import { agentsView } from "./agents.js";
@@ -14,7 +14,7 @@ import { button, empty } from "./widgets.js";
 
 /**
  * What a view is given. The signal aborts when the view is left.
- * @typedef {{link: import("../api/link.js").Link, fleet: Fleet, usage: Usage, signal: AbortSignal, id: string, query: URLSearchParams}} Context
+ * @typedef {{link: import("../api/link.js").Link, mirror: Mirror, usage: Usage, signal: AbortSignal, id: string, query: URLSearchParams}} Context
  */
 
 /** @type {Map<string, {tab: string, create: (context: Context) => View}>} */
@@ -26,8 +26,8 @@ const SECTIONS = new Map([
 
 /** @param {import("../api/link.js").Link} link @param {() => void} signOut @returns {View} */
 export function shell(link, signOut) {
-  const fleet = new Fleet(link);
-  const usage = new Usage(fleet);
+  const mirror = new Mirror(link);
+  const usage = new Usage(mirror);
   const waiting = h("span", { class: "count", "aria-live": "polite" });
   const tabs = [...SECTIONS].map(([name, { tab }]) => h("a", { href: `#/${name}` }, tab, name === "approvals" && waiting));
   const connection = h("span", { class: "connection", role: "status" });
@@ -57,7 +57,7 @@ export function shell(link, signOut) {
   function enter() {
     const { section, id, query } = currentAddress();
     visit = new AbortController();
-    view = SECTIONS.get(section)?.create({ link, fleet, usage, signal: visit.signal, id, query }) ?? {
+    view = SECTIONS.get(section)?.create({ link, mirror, usage, signal: visit.signal, id, query }) ?? {
       element: empty("No such page", h("a", { href: "#/agents" }, "Go to the agents")),
       render() {},
     };
@@ -80,14 +80,14 @@ export function shell(link, signOut) {
   link.signal.addEventListener("abort", () => (clearInterval(ages), leave()));
 
   function render() {
-    if (!view && fleet.loaded) enter();
-    const pending = fleet.approvals.size;
+    if (!view && mirror.loaded) enter();
+    const pending = mirror.approvals.size;
     const title = `${pending ? `(${pending}) ` : ""}${SECTIONS.get(currentAddress().section)?.tab ?? "Not found"} · acpd`;
     if (document.title !== title) document.title = title;
     setText(waiting, pending ? String(pending) : "");
     setText(connection, link.socket ? "Live" : "Reconnecting");
     connection.classList.toggle("down", !link.socket);
-    setText(banner, link.socket ? fleet.error : "The daemon cannot be reached. This page will catch up when it is back.");
+    setText(banner, link.socket ? mirror.error : "The daemon cannot be reached. This page will catch up when it is back.");
     show(banner, banner.textContent);
     view?.render();
   }

@@ -6,15 +6,15 @@ import { commandLine } from "../lib/format.js";
 import { button, dialog, field, select } from "./widgets.js";
 
 /** @param {import("./shell.js").Context} context @returns {View} */
-export function startButton({ link, fleet }) {
+export function startButton({ link, mirror }) {
   function open() {
-    const profile = select("Profile", fleet.usableProfiles("agent:write").map(({ name }) => [name, name]));
+    const profile = select("Profile", mirror.usableProfiles("agent:write").map(({ name }) => [name, name]));
     const name = h("input", { placeholder: "Optional", autocapitalize: "off", spellcheck: "false" });
     const command = h("pre", "code");
     let key = "";
     const oninput = () => {
       key = uniqueKey();
-      setText(command, commandLine(fleet.profile(profile.value)?.spec ?? {}));
+      setText(command, commandLine(mirror.profile(profile.value)?.spec ?? {}));
     };
     oninput();
     dialog({
@@ -23,11 +23,11 @@ export function startButton({ link, fleet }) {
       body: [h("div", { class: "stack", oninput }, field("Profile", profile), command, field("Name", name))],
       async action() {
         const agent = await link.call("start", { profile: profile.value, name: name.value.trim() || undefined, idempotency_key: key });
-        fleet.refresh(agent.agent_id);
+        mirror.refresh(agent.agent_id);
         location.hash = `#/agents/${agent.agent_id}`;
       },
     });
   }
   const element = button("Start agent", open, "primary");
-  return { element, render: () => show(element, fleet.usableProfiles("agent:write").length) };
+  return { element, render: () => show(element, mirror.usableProfiles("agent:write").length) };
 }

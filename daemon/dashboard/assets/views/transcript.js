@@ -10,7 +10,7 @@ import { badge, button } from "./widgets.js";
 
 /** @param {import("./shell.js").Context} context @param {Run} first @returns {View} */
 export function transcriptView(context, first) {
-  const { link, fleet } = context;
+  const { link, mirror } = context;
   const { run_id } = first;
   const offScreen = new AbortController();
   const transcript = new Transcript(link, first, AbortSignal.any([context.signal, offScreen.signal]));
@@ -23,7 +23,7 @@ export function transcriptView(context, first) {
   const element = h("article", "run",
     h("div", "prompt", first.messages[0]?.content), cut, stepList, requestList, problem,
     h("div", "meta", state.element, about, h("a", { href: `#/agents/${first.agent_id}` }, "Agent"), cancel));
-  fleet.watch(offScreen.signal, () => element.isConnected || offScreen.abort());
+  mirror.watch(offScreen.signal, () => element.isConnected || offScreen.abort());
 
   function render() {
     const { run } = transcript;
@@ -33,7 +33,7 @@ export function transcriptView(context, first) {
     show(cut, transcript.cut);
     show(cancel, isActive(run.state) && link.can("agent:prompt"));
     steps(transcript.steps);
-    requests([...fleet.approvals.values()].filter((approval) => approval.run_id === run_id));
+    requests([...mirror.approvals.values()].filter((approval) => approval.run_id === run_id));
   }
   return { element, render };
 }

@@ -17,7 +17,7 @@ export function tokensOf({ budget, metrics, spec }) {
   return budget && limit ? { value: Math.max(0, budget.tokens_used), limit } : { value: metrics.tokens_used };
 }
 
-export class Fleet {
+export class Mirror {
   /** @type {Map<string, Agent>} */
   agents = new Map();
   /** @type {Map<string, Approval>} */
@@ -39,11 +39,11 @@ export class Fleet {
   /** @param {import("../api/link.js").Link} link */
   constructor(link) {
     this.link = link;
-    link.onEachSocket(link.signal, (socket) => this.#mirror(socket));
+    link.onEachSocket(link.signal, (socket) => this.#begin(socket));
   }
 
   /** @param {import("../api/socket.js").Socket} socket */
-  async #mirror(socket) {
+  async #begin(socket) {
     try {
       const agents = await socket.list("list", "agents");
       const [approvals, profiles] = await Promise.all([socket.list("approval.list", "approvals"), socket.list("profile.list", "profiles")]);
