@@ -27,6 +27,7 @@ var effects = map[string]effect{
 	"inspect":           reads,
 	"list":              reads,
 	"logs":              reads,
+	"node.list":         reads,
 	"pause":             converges,
 	"profile.list":      reads,
 	"rpc.discover":      reads,
@@ -107,6 +108,11 @@ func (c *Client) do(ctx context.Context, call call) (json.RawMessage, error) {
 			return nil, fmt.Errorf("%s: %w", call.method, ErrInterrupted)
 		case errors.Is(err, errBroken):
 			inDoubt = call.effect == converges
+		case nodeAway(err) && inDoubt:
+			// The daemon's word that nothing was changed covers only this attempt.
+			return nil, fmt.Errorf("%s: %w; on the next attempt, %w", call.method, ErrInterrupted, err)
+		case nodeAway(err):
+			return nil, err
 		case wire.CodeOf(err) == wire.CodeUnavailable && call.effect != changes && closesSoon(ctx, conn):
 		default:
 			return raw, err

@@ -34,8 +34,8 @@ type Options struct {
 	Token string
 	// TLS configures wss connections. Nil trusts the system's authorities.
 	TLS *tls.Config
-	// ReconnectTimeout bounds each wait for a daemon that has gone away. Zero
-	// waits for as long as the call's context allows.
+	// ReconnectTimeout bounds each wait for a daemon that has gone away, be it
+	// another node's. Zero waits for as long as the call's context allows.
 	ReconnectTimeout time.Duration
 	// OnOutage, if set, is told why a call or a stream has begun such a wait. It
 	// runs on the waiting goroutine, so several may run at once.

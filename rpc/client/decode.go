@@ -98,13 +98,16 @@ func (s *scanner) events(dst *[]wire.Event) bool {
 	})
 }
 
-// logLine reads an event into prev and prevLine. It must have every field, or
-// it would inherit one from the line before.
+// logLine reads an event into prev and prevLine. It must have every field but
+// the node, or it would inherit one from the line before.
 func (s *scanner) logLine() bool {
 	const all = 1<<8 - 1
-	seen := 0
-	return s.object(func(key []byte) bool {
+	seen, hasNode := 0, false
+	ok := s.object(func(key []byte) bool {
 		switch string(key) {
+		case "node":
+			hasNode = true
+			return s.string(&s.prev.Node)
 		case "type":
 			seen |= 1 << 0
 			return s.string((*string)(&s.prev.Type))
@@ -131,7 +134,11 @@ func (s *scanner) logLine() bool {
 			return s.bool(&s.prevLine.Partial)
 		}
 		return false
-	}) && seen == all
+	})
+	if !hasNode {
+		s.prev.Node = ""
+	}
+	return ok && seen == all
 }
 
 // object calls field with each key, to read the value that follows.

@@ -51,6 +51,9 @@ func TestDecodeOddEvents(t *testing.T) {
 		lineWith(`"line":2.5,"message":""`),
 		lineWith(`"line":2,"message":null`),
 		lineWith(`"line":2`),
+		lineWith(`"line":2,"message":"m","node":"b\u001b"`),
+		lineWith(`"line":2,"message":"m","node":"b","node_seq":4`),
+		`{"seq":3001,"node":"b","node_seq":7,"type":"Removed","agent_id":"B"}`,
 		lineWith(`"line": 2, "message": "spaced"`),
 		lineWith(`"line":2,"message":"m","added":{"later":["}"]}`),
 		lineWith(`"line":2,"message":"m","time":"yesterday"`),
@@ -69,6 +72,7 @@ func TestDecodeAgreesWithJSON(t *testing.T) {
 		e := wire.Event{
 			Type:    wire.EventLogLine,
 			AgentID: rapid.SampledFrom([]string{"A", "B", ""}).Draw(t, "agent"),
+			Node:    rapid.SampledFrom([]string{"a", "b", ""}).Draw(t, "node"),
 			Time:    time.Unix(rapid.Int64Range(0, 2).Draw(t, "time"), 5).UTC(),
 		}
 		if rapid.IntRange(0, 4).Draw(t, "kind") == 0 {
@@ -85,6 +89,13 @@ func TestDecodeAgreesWithJSON(t *testing.T) {
 		}
 		checkAgainstJSON(t, string(list))
 	})
+}
+
+func TestAFleetsLinesTakeTheFastPath(t *testing.T) {
+	s := scanner{rest: []byte(lineWith(`"line":1,"message":"m","node":"b"`))}
+	if !s.logLine() || s.prev.Node != "b" {
+		t.Errorf("got %+v", s.prev)
+	}
 }
 
 func TestDecodeIgnoresOtherMessages(t *testing.T) {

@@ -20,4 +20,12 @@
 // [ErrInterrupted]. A refused token is never tried again.
 //
 // A [Stream] resumes where it broke off, and misses and repeats nothing.
+//
+// # Fleets
+//
+// A call that needs another node, or NATS, while that is away fails at once with
+// [wire.CodeUnavailable], and [wire.ErrorData] says whether it may have taken
+// effect. Only a Stream that has been open and a [Client.Wait] that has found its
+// agent wait for the node, as they would for the daemon. They return that error
+// if it stays away for too long.
 package client

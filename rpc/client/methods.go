@@ -69,10 +69,20 @@ func (c *Client) Wait(ctx context.Context, p wire.WaitParams) (wire.Status, erro
 	}
 
 	p.AgentID = status.AgentID
-	return invoke[wire.Status](ctx, c, call{method: "wait", effect: reads, deadline: left.deadline, params: func() any {
+	wait := call{method: "wait", effect: reads, deadline: left.deadline, params: func() any {
 		p.Timeout = left.timeout()
 		return p
-	}})
+	}}
+	// A wait that gets through says nothing, so it could not show that an outage is over.
+	probe := func(ctx context.Context) error { return c.Call(ctx, "inspect", wire.AgentRef{AgentID: p.AgentID}, nil) }
+	for {
+		if status, err = invoke[wire.Status](ctx, c, wait); !nodeAway(err) {
+			return status, err
+		}
+		if err := c.awaitNode(ctx, left.deadline, err, probe); err != nil {
+			return status, err
+		}
+	}
 }
 
 // List returns a page of the agents that the caller may see.

@@ -73,7 +73,8 @@ func (c *Client) openStream(ctx context.Context, at cursor) (*Stream, error) {
 // Next waits for the next event. After an End event it returns [io.EOF].
 //
 // When ctx ends first, Next returns its error and may be called again, with
-// nothing lost. So it may after [ErrNoDaemon]. Any other error is final.
+// nothing lost. So it may after [ErrNoDaemon], and after another node has been
+// unavailable for as long. Any other error is final.
 func (s *Stream) Next(ctx context.Context) (wire.Event, error) {
 	if len(s.unread) == 0 {
 		if err := s.exclusively(ctx, s.fill); err != nil {
@@ -142,7 +143,7 @@ func (s *Stream) exclusively(ctx context.Context, f func(context.Context) error)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if !errors.Is(err, ErrNoDaemon) {
+	if !errors.Is(err, ErrNoDaemon) && !nodeAway(err) {
 		s.err = err
 	}
 	return err
@@ -153,7 +154,7 @@ func (s *Stream) fill(ctx context.Context) error {
 	var pause backoff
 	for len(s.unread) == 0 {
 		if s.socket == nil {
-			if err := s.connect(ctx); err != nil {
+			if err := s.resume(ctx); err != nil {
 				return err
 			}
 		}
@@ -201,6 +202,15 @@ func (s *Stream) readFrame(ctx context.Context) ([]byte, error) {
 	return s.frame.Bytes(), nil
 }
 
+// resume is connect for a stream that has been open, which waits for its node too.
+func (s *Stream) resume(ctx context.Context) error {
+	err := s.connect(ctx)
+	if nodeAway(err) {
+		return s.client.awaitNode(ctx, time.Time{}, err, s.connect)
+	}
+	return err
+}
+
 // connect subscribes at the cursor, waiting for the daemon if it is away.
 func (s *Stream) connect(ctx context.Context) (err error) {
 	ctx, cancel := s.client.dialer.bound(ctx, time.Time{})
@@ -210,7 +220,10 @@ func (s *Stream) connect(ctx context.Context) (err error) {
 		if s.socket, err = s.client.dialer.redial(ctx); err != nil {
 			return err
 		}
-		err = s.subscribe(ctx)
+		if err = s.subscribe(ctx); nodeAway(err) {
+			s.disconnect()
+			return err
+		}
 		gone := errors.Is(err, errBroken) || wire.CodeOf(err) == wire.CodeUnavailable && s.closesSoon(ctx)
 		if !gone {
 			return err

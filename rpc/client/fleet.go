@@ -1,0 +1,48 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/acpd/acpd/config/wire"
+)
+
+// ListNodes returns the nodes of the daemon's fleet, or in no fleet the daemon alone.
+func (c *Client) ListNodes(ctx context.Context) (wire.NodeList, error) {
+	return invoke[wire.NodeList](ctx, c, newCall("node.list", wire.Empty{}))
+}
+
+// ForgetNode drops an offline node from the fleet. It joins again if it comes back.
+func (c *Client) ForgetNode(ctx context.Context, name string) error {
+	return c.Call(ctx, "node.forget", wire.NodeRef{Name: name}, nil)
+}
+
+// nodeAway reports whether the daemon has answered that another node, or NATS, does not.
+func nodeAway(err error) bool {
+	e, ok := errors.AsType[*wire.Error](err)
+	return ok && e.Code == wire.CodeUnavailable && e.Data.MayHaveTakenEffect != nil
+}
+
+// awaitNode repeats try for as long as it finds a node away, with the patience
+// that an absent daemon gets. When that runs out, it returns the daemon's last word.
+func (c *Client) awaitNode(ctx context.Context, deadline time.Time, outage error, try func(context.Context) error) error {
+	ctx, release := bind(ctx, c.closed)
+	defer release()
+	bounded, cancel := c.dialer.bound(ctx, deadline)
+	defer cancel()
+	if notify := c.dialer.opts.OnOutage; notify != nil {
+		notify(outage)
+	}
+	for pause := (backoff{}); pause.wait(bounded) == nil; {
+		if err := try(bounded); nodeAway(err) {
+			outage = err
+		} else if err == nil || bounded.Err() == nil {
+			return err
+		}
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return outage
+}
