@@ -34,6 +34,8 @@ func (h withHarness) Run() int { return harness.Main(h.m) }
 //	exits CODE COMMAND...          run a command, which must exit with that code
 //	eventually PATTERN COMMAND...  run a command until its output matches
 //	keep NAME                      put the last command's output in a variable
+//	fleet NODE...                  start NATS and a daemon for each NODE.yaml, on $DIR_NODE; commands call the first
+//	down NODE|nats, up NODE|nats   kill one with SIGKILL, and start it again
 func TestScripts(t *testing.T) {
 	path := filepath.Dir(harness.Binary(t)) + ":" + os.Getenv("PATH")
 	testscript.Run(t, testscript.Params{
@@ -43,6 +45,7 @@ func TestScripts(t *testing.T) {
 			d := harness.New(env.T().(testing.TB), "")
 			d.Env = []string{"PATH=" + path} // so that a profile can run acpd shell-agent
 			env.Values[daemonKey{}] = d
+			env.Values[fleetKey{}] = &scriptFleet{tb: env.T().(testing.TB)}
 			env.Setenv("PATH", path)
 			env.Setenv("HOME", env.WorkDir)
 			env.Setenv("ACPD_DATA_DIR", d.DataDir)
@@ -51,6 +54,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"serve": serve, "signal": signal, "exits": exits, "eventually": eventually, "keep": keep,
+			"fleet": fleet, "down": down, "up": up,
 		},
 	})
 }

@@ -21,15 +21,18 @@ func (a *app) approvals() *cobra.Command {
 		Use:   "approvals",
 		Short: "Show what agents are waiting for permission to do",
 		Example: `  acpd approvals
+  acpd approvals --fleet
   acpd approvals --run "$run" --json`,
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	cmd.Flags().StringVar(&p.RunID, "run", "", "only those of the run with this `ID`")
+	a.reachFlags(cmd, &p.Reach)
 	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, "print only ids")
 
 	return a.connected(cmd, briefly, func(ctx context.Context, c *client.Client, _ []string) error {
 		list, err := listApprovals(ctx, c, p)
+		defer a.warnUnreachable(list.PageInfo)
 		switch {
 		case err != nil:
 			return err
@@ -44,6 +47,9 @@ func (a *app) approvals() *cobra.Command {
 		blocks := make([]string, len(list.Approvals))
 		for i, approval := range list.Approvals {
 			heading := fmt.Sprintf("%s  asked %s by run %s", approval.ApprovalID, formatTime(&approval.CreatedAt), approval.RunID)
+			if approval.Node != "" {
+				heading += " on " + escape(approval.Node)
+			}
 			if approval.ExpiresAt != nil {
 				heading += ", expires " + formatTime(approval.ExpiresAt)
 			}

@@ -28,6 +28,7 @@ func (a *app) audit() *cobra.Command {
 	flags.StringVar(&p.Caller, "caller", "", "only calls by this `PRINCIPAL`")
 	flags.StringVar(&p.AgentID, "agent", "", "only calls about this `AGENT`")
 	flags.StringVar(&p.RunID, "run", "", "only calls about the run with this `ID`")
+	a.nodeFlag(cmd, &p.Node)
 	parsedFlag(flags, &limit, "limit", "list the newest `N` records, or all (default 100)", func(arg string) (int, error) {
 		n, _ := parseCount[int](arg)
 		if n == 0 && arg != "all" {
@@ -59,6 +60,10 @@ func (a *app) audit() *cobra.Command {
 		if withRuns {
 			t[0] = append(t[0], "RUN", "MODEL")
 		}
+		forwarded := slices.ContainsFunc(records, func(r wire.AuditRecord) bool { return r.Via != "" })
+		if forwarded {
+			t[0] = append(t[0], "VIA")
+		}
 		for _, r := range records {
 			if r.Count > 1 {
 				r.Outcome += fmt.Sprintf(" (%d times)", r.Count)
@@ -66,6 +71,9 @@ func (a *app) audit() *cobra.Command {
 			row := []string{formatTime(&r.Time), r.Source, formatCaller(r.Caller, r.OnBehalfOf), r.Method, cmp.Or(r.Subject, text(r.AgentID)), r.Outcome}
 			if withRuns {
 				row = append(row, r.RunID, r.Model)
+			}
+			if forwarded {
+				row = append(row, r.Via)
 			}
 			t.add(row...)
 		}

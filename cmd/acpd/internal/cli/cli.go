@@ -73,7 +73,7 @@ An AGENT is an id, the NAME of your newest agent so named, or OWNER/NAME.`,
 	group("Control agents", a.start(), a.stop(), a.pause(), a.resume(), a.restart(), a.rm())
 	group("Watch agents", a.ls(), a.inspect(), a.logs(), a.events(), a.wait(), a.dashboard())
 	group("Converse with agents", a.prompt(), a.runs(), a.sessions(), a.cancel(), a.approvals(), a.approve(), a.deny(), a.attach())
-	group("Run the daemon", a.serve(), a.config(), a.token(), a.audit(), a.backup(), a.restore(), a.compact(), a.call(), a.shellAgent())
+	group("Run the daemon", a.serve(), a.nodes(), a.config(), a.token(), a.audit(), a.backup(), a.restore(), a.compact(), a.call(), a.shellAgent())
 	root.AddCommand(a.versionCommand())
 	root.InitDefaultCompletionCmd()
 	markFailures(root)

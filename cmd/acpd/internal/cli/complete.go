@@ -12,8 +12,9 @@ import (
 	"github.com/acpd/acpd/rpc/client"
 )
 
-// completionTimeout keeps a slow daemon from freezing the shell.
-const completionTimeout = 2 * time.Second
+// completionTimeout keeps a slow daemon from freezing the shell. It outlasts the
+// two seconds for which a list of nodes waits for a silent one.
+const completionTimeout = 3 * time.Second
 
 func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
 	if err := cmd.RegisterFlagCompletionFunc(name, complete); err != nil {
@@ -63,18 +64,51 @@ func (a *app) fromDaemon(cmd *cobra.Command, given []string, prefix string, find
 	}), directive
 }
 
+// fromFleet offers the words of the node that the command names, or else of
+// every node. If a silent one holds that up, it settles for the daemon's own.
+func (a *app) fromFleet(
+	cmd *cobra.Command, given []string, prefix string, find func(context.Context, *client.Client, wire.Reach) ([]string, error),
+) ([]string, cobra.ShellCompDirective) {
+	return a.fromDaemon(cmd, given, prefix, func(ctx context.Context, c *client.Client) ([]string, error) {
+		if node, _ := cmd.Flags().GetString("node"); node != "" && node != wire.NodeAuto {
+			return find(ctx, c, wire.Reach{Node: node})
+		}
+		impatient, cancel := context.WithTimeout(ctx, completionTimeout/2)
+		defer cancel()
+		if words, err := find(impatient, c, wire.Reach{Fleet: true}); err == nil {
+			return words, nil
+		}
+		return find(ctx, c, wire.Reach{})
+	})
+}
+
+// completeNodes offers the nodes that suit the command, and any other words.
+func (a *app) completeNodes(suits func(wire.Node) bool, others ...string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
+		return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) (words []string, _ error) {
+			list, err := c.ListNodes(ctx)
+			for _, n := range list.Nodes {
+				if suits(n) {
+					words = append(words, n.Name)
+				}
+			}
+			return append(words, others...), err
+		})
+	}
+}
+
 func anyState(wire.State) bool { return true }
 
 // completeAgents offers the agents whose state suits the command: by name, and
 // by id once the word starts like one.
 func (a *app) completeAgents(suits func(wire.State) bool) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		return a.fromDaemon(cmd, args, prefix, func(ctx context.Context, c *client.Client) (words []string, _ error) {
+		return a.fromFleet(cmd, args, prefix, func(ctx context.Context, c *client.Client, reach wire.Reach) (words []string, _ error) {
 			me, err := c.WhoAmI(ctx)
 			if err != nil {
 				return nil, err
 			}
-			list, err := listAgents(ctx, c, wire.ListParams{})
+			list, err := listAgents(ctx, c, wire.ListParams{Reach: reach})
 			for _, s := range list.Agents {
 				switch {
 				case !suits(s.State):
@@ -102,8 +136,8 @@ func (a *app) completeMethods(cmd *cobra.Command, _ []string, prefix string) ([]
 }
 
 func (a *app) completeProfiles(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) (words []string, _ error) {
-		list, err := c.ListProfiles(ctx, wire.ProfileListParams{})
+	return a.fromFleet(cmd, nil, prefix, func(ctx context.Context, c *client.Client, reach wire.Reach) (words []string, _ error) {
+		list, err := c.ListProfiles(ctx, wire.ProfileListParams{Reach: reach})
 		for _, profile := range list.Profiles {
 			words = append(words, profile.Name)
 		}
@@ -124,9 +158,9 @@ func (a *app) completeTokens(cmd *cobra.Command, _ []string, prefix string) ([]s
 // completeRuns offers the runs in some states, where "" is any.
 func (a *app) completeRuns(states ...wire.RunState) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-		return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) (words []string, _ error) {
+		return a.fromFleet(cmd, nil, prefix, func(ctx context.Context, c *client.Client, reach wire.Reach) (words []string, _ error) {
 			for _, state := range states {
-				list, err := listRuns(ctx, c, wire.RunListParams{State: state})
+				list, err := listRuns(ctx, c, wire.RunListParams{State: state, Reach: reach})
 				if err != nil {
 					return nil, err
 				}
@@ -138,15 +172,15 @@ func (a *app) completeRuns(states ...wire.RunState) cobra.CompletionFunc {
 }
 
 func (a *app) completeSessions(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) ([]string, error) {
-		list, err := listSessions(ctx, c, wire.SessionListParams{})
+	return a.fromFleet(cmd, nil, prefix, func(ctx context.Context, c *client.Client, reach wire.Reach) ([]string, error) {
+		list, err := listSessions(ctx, c, wire.SessionListParams{Reach: reach})
 		return sessionIDs(list.Sessions), err
 	})
 }
 
 func (a *app) completeApprovals(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	return a.fromDaemon(cmd, nil, prefix, func(ctx context.Context, c *client.Client) ([]string, error) {
-		list, err := listApprovals(ctx, c, wire.ApprovalListParams{})
+	return a.fromFleet(cmd, nil, prefix, func(ctx context.Context, c *client.Client, reach wire.Reach) ([]string, error) {
+		list, err := listApprovals(ctx, c, wire.ApprovalListParams{Reach: reach})
 		return approvalIDs(list.Approvals), err
 	})
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,8 +16,37 @@ func (a *app) config() *cobra.Command {
 
 // checkedConfig is what config check prints with --json.
 type checkedConfig struct {
-	File     string   `json:"file"`
-	Profiles []string `json:"profiles"`
+	File     string        `json:"file"`
+	Profiles []string      `json:"profiles"`
+	Fleet    *checkedFleet `json:"fleet,omitempty"`
+}
+
+type checkedFleet struct {
+	Name    string   `json:"name"`
+	Node    string   `json:"node"`
+	Servers []string `json:"servers"`
+}
+
+// fleetOf returns nil for a daemon in no fleet.
+func fleetOf(cfg *config.Config) *checkedFleet {
+	if len(cfg.Fleet.URLs) == 0 {
+		return nil
+	}
+	fleet := &checkedFleet{Name: cfg.Fleet.Name, Node: cfg.Node}
+	for _, server := range cfg.Fleet.URLs {
+		// Any other part may be a secret: NATS takes a user name alone as a token.
+		if u, err := url.Parse(server); err == nil {
+			fleet.Servers = append(fleet.Servers, u.Scheme+"://"+u.Host)
+		}
+	}
+	return fleet
+}
+
+func (f *checkedFleet) summary() string {
+	if f == nil {
+		return ""
+	}
+	return fmt.Sprintf("; the node %s joins the fleet %s through %s", f.Node, f.Name, strings.Join(f.Servers, ", "))
 }
 
 func (a *app) configCheck() *cobra.Command {
@@ -37,11 +67,11 @@ would. Each mistake is reported with its place.`,
 			if err != nil {
 				return err
 			}
-			checked := checkedConfig{File: cfg.File, Profiles: []string{}}
+			checked := checkedConfig{File: cfg.File, Profiles: []string{}, Fleet: fleetOf(cfg)}
 			for _, profile := range cfg.Profiles {
 				checked.Profiles = append(checked.Profiles, profile.Name)
 			}
-			return a.printResult(checked, checked.summary())
+			return a.printResult(checked, checked.summary()+checked.Fleet.summary())
 		},
 	}
 	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON, for scripts")

@@ -130,6 +130,12 @@ func (a *app) connected(cmd *cobra.Command, patience time.Duration, run body) *c
 
 // noteOutage reports a missing daemon once, though each of a command's streams notices it.
 func (a *app) noteOutage(err error) {
+	// The daemon's own sentence is about one attempt, and what that changed.
+	if e, ok := errors.AsType[*wire.Error](err); ok && e.Data.Node != "" {
+		err = fmt.Errorf("the node %q cannot be reached", e.Data.Node)
+	} else if ok && e.Data.MayHaveTakenEffect != nil {
+		err = errors.New("part of the fleet cannot be reached")
+	}
 	if now := time.Now().Unix(); now-a.lastOutage.Swap(now) > 1 {
 		a.note("%v; waiting for it to return", err)
 	}

@@ -107,8 +107,9 @@ type agentMethod func(c *client.Client, ctx context.Context, agent string) (wire
 func (a *app) control(cmd *cobra.Command, method agentMethod) *cobra.Command {
 	cmd.Args = takes(1, -1)
 	return a.connected(cmd, briefly, func(ctx context.Context, c *client.Client, agents []string) error {
+		withNodes := a.showsNodes(ctx, c)
 		statuses, failed := forEach(a, agents, func(agent string) (wire.Status, error) { return method(c, ctx, agent) })
-		if err := a.printOutcomes(statuses); err != nil {
+		if err := a.printOutcomes(statuses, withNodes); err != nil {
 			return err
 		}
 		return failed
@@ -159,7 +160,7 @@ func distinct(words []string) []string {
 }
 
 // printOutcomes prints the state that a change left each agent in.
-func (a *app) printOutcomes(statuses []wire.Status) error {
+func (a *app) printOutcomes(statuses []wire.Status, withNodes bool) error {
 	a.warnUnstored(statuses)
 	if a.json {
 		return a.printEachJSON(statuses)
@@ -167,11 +168,11 @@ func (a *app) printOutcomes(statuses []wire.Status) error {
 	if len(statuses) == 0 {
 		return nil
 	}
-	t := table{{"ID", "NAME", "STATE", "PID"}}
+	t := table{{"ID", "NAME", nodeColumn, "STATE", "PID"}}
 	for _, s := range statuses {
-		t.add(s.AgentID, s.Name, stateOf(&s), text(s.PID))
+		t.add(s.AgentID, s.Name, s.Node, stateOf(&s), text(s.PID))
 	}
-	return t.print(a.Stdout)
+	return t.withNodes(withNodes).print(a.Stdout)
 }
 
 func (a *app) printEachJSON(statuses []wire.Status) error {

@@ -23,10 +23,14 @@ func (a *app) events() *cobra.Command {
 		Use:   "events [AGENT]",
 		Short: "Print events as they happen",
 		Long: `Print the events of one agent or of all, from now until interrupted. It rides
-through a restart of the daemon with no gap and no repeat.`,
+through a restart of the daemon with no gap and no repeat.
+
+With --fleet it covers every node, SEQ is the fleet's, and log lines come only
+if --type names LogLine.`,
 		Example: `  acpd events crawl
   acpd events --type StateChange,ProgressUpdate --label team=search
   acpd events --run "$run" --after-seq 0
+  acpd events --fleet --type StateChange,LogLine
   acpd events --json --after-seq "$(acpd ls --json | jq .seq)"`,
 		Args:              takes(0, 1),
 		ValidArgsFunction: firstArg(a.completeAgents(anyState)),
@@ -40,12 +44,14 @@ through a restart of the daemon with no gap and no repeat.`,
 		n, err := parseCount[int64](arg)
 		return uint64(n), err
 	}))
+	flags.BoolVar(&p.Fleet, "fleet", false, "the events of every node")
 	completeFlag(cmd, "type", fixed(wire.EventTypes()))
 
 	return a.connected(cmd, forEver, func(ctx context.Context, c *client.Client, args []string) error {
 		if len(args) > 0 {
 			p.AgentID = args[0]
 		}
+		withNodes := p.Fleet && a.showsNodes(ctx, c)
 		stream, err := c.Subscribe(ctx, p)
 		if err != nil {
 			return err
@@ -58,14 +64,14 @@ through a restart of the daemon with no gap and no repeat.`,
 			return printStream(ctx, stream, out, func(e *wire.Event) error { return w.write(e) })
 		}
 		return printStream(ctx, stream, out, func(e *wire.Event) error {
-			_, err := fmt.Fprintln(out, formatEvent(e))
+			_, err := fmt.Fprintln(out, formatEvent(e, withNodes))
 			return err
 		})
 	})
 }
 
 // formatEvent has columns of fixed width, since rows cannot wait to be aligned.
-func formatEvent(e *wire.Event) string {
+func formatEvent(e *wire.Event, withNodes bool) string {
 	var detail string
 	switch {
 	case e.Type == wire.EventStateChange && e.StateChange != nil:
@@ -92,7 +98,11 @@ func formatEvent(e *wire.Event) string {
 	case e.Approval != nil:
 		detail = fmt.Sprintf("%s: %s (%s): approval %s %s", e.RunID, e.Approval.ToolName, e.Approval.Kind, e.Approval.ApprovalID, formatDecision(e.Approval))
 	}
-	row := fmt.Sprintf("%s  %-26s  %-17s  %s", formatTime(&e.Time), cmp.Or(e.AgentID, "-"), e.Type, detail)
+	var node string
+	if withNodes {
+		node = fmt.Sprintf("%-12s  ", escape(cmp.Or(e.Node, "-")))
+	}
+	row := fmt.Sprintf("%s  %s%-26s  %-17s  %s", formatTime(&e.Time), node, cmp.Or(e.AgentID, "-"), e.Type, detail)
 	return escapeLine(strings.TrimRight(row, " "))
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -22,12 +23,14 @@ func (a *app) ls() *cobra.Command {
 		Short:   "List agents, oldest first",
 		Example: `  acpd ls
   acpd ls --state running --label team=search
+  acpd ls --fleet
   acpd ls --json | jq -r '.agents[].name'`,
 		Args:              takes(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	choiceFlag(cmd, &p.State, "state", "only agents in this `STATE`", wire.States()...)
 	labelFlag(cmd.Flags(), &p.Labels, "only agents with the label `KEY=value`; repeatable")
+	a.reachFlags(cmd, &p.Reach)
 	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, "print only ids")
 
 	return a.connected(cmd, briefly, func(ctx context.Context, c *client.Client, _ []string) error {
@@ -35,6 +38,7 @@ func (a *app) ls() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		defer a.warnUnreachable(list.PageInfo)
 		a.warnUnstored(list.Agents)
 		switch {
 		case quiet:
@@ -42,7 +46,7 @@ func (a *app) ls() *cobra.Command {
 		case a.json:
 			return a.printJSON(list)
 		}
-		return agentTable(list.Agents, time.Now()).print(a.Stdout)
+		return agentTable(list.Agents, time.Now()).withNodes(a.showsNodes(ctx, c)).print(a.Stdout)
 	})
 }
 
@@ -55,18 +59,23 @@ func listAgents(ctx context.Context, c *client.Client, p wire.ListParams) (list 
 	return list, err
 }
 
-// collect joins the pages of a list, up to limit items unless that is zero.
+// collect joins the pages of a list, up to limit items unless that is zero. A
+// node that missed any page is unreachable for the whole.
 func collect[T any](limit int, fetch func(wire.Page) ([]T, wire.PageInfo, error)) ([]T, wire.PageInfo, error) {
 	const pageSize = 1000
 	all := []T{} // not nil, so that JSON has a list
 	var page wire.Page
+	var unreachable []string
 	for {
 		if limit > 0 {
 			page.Limit = min(limit-len(all), pageSize)
 		}
 		items, info, err := fetch(page)
 		all = append(all, items...)
+		unreachable = distinct(append(unreachable, info.Unreachable...))
 		if err != nil || info.NextCursor == "" || limit > 0 && len(all) >= limit {
+			slices.Sort(unreachable)
+			info.Unreachable = unreachable
 			return all, info, err
 		}
 		page.Cursor = info.NextCursor
@@ -74,9 +83,9 @@ func collect[T any](limit int, fetch func(wire.Page) ([]T, wire.PageInfo, error)
 }
 
 func agentTable(agents []wire.Status, now time.Time) table {
-	t := table{{"ID", "NAME", "OWNER", "STATE", "AGE", "RESTARTS", "CPU", "MEMORY", "TOKENS", "PROGRESS"}}
+	t := table{{"ID", "NAME", nodeColumn, "OWNER", "STATE", "AGE", "RESTARTS", "CPU", "MEMORY", "TOKENS", "PROGRESS"}}
 	for _, s := range agents {
-		t.add(s.AgentID, s.Name, s.Owner, stateOf(&s), formatAge(now.Sub(s.CreatedAt)), strconv.Itoa(s.Restarts),
+		t.add(s.AgentID, s.Name, s.Node, s.Owner, stateOf(&s), formatAge(now.Sub(s.CreatedAt)), strconv.Itoa(s.Restarts),
 			formatCPU(s.Metrics.CPUTimeMS), formatMemory(s.Metrics.MemoryKB), strconv.FormatInt(s.Metrics.TokensUsed, 10),
 			truncate(formatProgress(s.Progress, s.CurrentTask), 40))
 	}

@@ -61,7 +61,9 @@ func (p *logPrinter) finish() error {
 }
 
 func describeGap(e *wire.Event) string {
-	if e.AgentID == "" {
+	if e.AgentID == "" && e.Node != "" {
+		return "the node dropped some events before it could send them" // and so they have no numbers
+	} else if e.AgentID == "" {
 		return fmt.Sprintf("events %d to %d are no longer kept", e.From, e.To)
 	}
 	return fmt.Sprintf("lines %d to %d are no longer kept", e.From, e.To)

@@ -62,7 +62,7 @@ func TestNoteCannotBeForged(t *testing.T) {
 func TestUnstoredStateIsWarnedOf(t *testing.T) {
 	var out, errOut strings.Builder
 	a := app{Process: Process{Stdout: &out, Stderr: &errOut}, json: true}
-	if err := a.printOutcomes([]wire.Status{{Name: "safe"}, {Name: "risky", State: wire.StateStopped, Durable: new(false)}}); err != nil {
+	if err := a.printOutcomes([]wire.Status{{Name: "safe"}, {Name: "risky", State: wire.StateStopped, Durable: new(false)}}, false); err != nil {
 		t.Fatal(err)
 	}
 	if got := errOut.String(); !strings.HasPrefix(got, "acpd: warning: risky is stopped") || strings.Count(got, "\n") != 1 {

@@ -31,6 +31,7 @@ The run belongs to the daemon: it goes on after Ctrl-C, and through a restart.
 The exit code is 0 only if it completes.`,
 		Example: `  acpd prompt analyst 'Which region grew fastest?'
   acpd prompt --session "$session" 'And last year?'
+  acpd prompt --node auto analyst 'Summarise the report'
   git diff | acpd prompt reviewer - > review.md`,
 		Args:              takes(1, 2),
 		ValidArgsFunction: firstArg(a.completeProfiles),
@@ -59,6 +60,7 @@ The exit code is 0 only if it completes.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&p.SessionID, "session", "s", "", "continue the session with this `ID`; by default a new one begins")
 	flags.StringVar(&p.AgentID, "agent", "", "prompt this `AGENT` of yours, in place of a profile")
+	a.placeFlag(cmd, &p.Node)
 	flags.StringVar(&p.OnBehalfOf, "on-behalf-of", "", "act for this `PRINCIPAL`; needs impersonate")
 	flags.StringVar(&p.ClientMsgID, "msg-id", "", "follow the run that this `ID` already began, if there is one")
 	flags.BoolVar(&noWait, "no-wait", false, "print the run's id, and return at once")
@@ -74,7 +76,7 @@ The exit code is 0 only if it completes.`,
 		run, err := c.Prompt(ctx, p)
 		switch {
 		case err != nil && ctx.Err() != nil:
-			a.note("the prompt may have arrived: look for it with: %s", a.target.command("runs"))
+			a.note("the prompt may have arrived: look for it with: %s", a.target.command(whereToLook(p)...))
 			return context.Canceled
 		case err != nil:
 			return err
@@ -83,6 +85,17 @@ The exit code is 0 only if it completes.`,
 		}
 		return a.seeThrough(ctx, c, run)
 	})
+}
+
+// whereToLook returns the command that would list a prompt's run.
+func whereToLook(p wire.PromptParams) []string {
+	switch {
+	case p.Node != "":
+		return []string{"runs", "--fleet"}
+	case p.SessionID != "":
+		return []string{"runs", "--session", p.SessionID}
+	}
+	return []string{"runs"}
 }
 
 // seeThrough follows a run to its end, and reports how that was.

@@ -31,13 +31,14 @@ func (a *app) runs() *cobra.Command {
 		ValidArgsFunction: firstArg(a.completeRuns("")),
 		PreRunE: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 && (quiet || p != wire.RunListParams{}) {
-				return errors.New("--session, --state and --quiet are for the list: leave them out, or RUN")
+				return errors.New("--session, --state, --node, --fleet and --quiet are for the list: leave them out, or RUN")
 			}
 			return nil
 		},
 	}
 	cmd.Flags().StringVarP(&p.SessionID, "session", "s", "", "only runs of the session with this `ID`")
 	choiceFlag(cmd, &p.State, "state", "only runs in this `STATE`", wire.RunStates()...)
+	a.reachFlags(cmd, &p.Reach)
 	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, "print only ids")
 	completeFlag(cmd, "session", a.completeSessions)
 
@@ -46,6 +47,7 @@ func (a *app) runs() *cobra.Command {
 			return a.showRun(ctx, c, args[0])
 		}
 		list, err := listRuns(ctx, c, p)
+		defer a.warnUnreachable(list.PageInfo)
 		switch {
 		case err != nil:
 			return err
@@ -54,16 +56,16 @@ func (a *app) runs() *cobra.Command {
 		case a.json:
 			return a.printJSON(list)
 		}
-		t := table{{"ID", "SESSION", "PROFILE", "CALLER", "STATE", "AGE", "TOKENS", "PROMPT"}}
+		t := table{{"ID", "SESSION", nodeColumn, "PROFILE", "CALLER", "STATE", "AGE", "TOKENS", "PROMPT"}}
 		for _, run := range list.Runs {
 			var prompt string
 			if len(run.Messages) > 0 {
 				prompt = truncate(summarize(run.Messages[0].Content), 40)
 			}
-			t.add(run.RunID, run.SessionID, text(run.Profile), formatCaller(run.Caller, run.OnBehalfOf), string(run.State),
+			t.add(run.RunID, run.SessionID, run.Node, text(run.Profile), formatCaller(run.Caller, run.OnBehalfOf), string(run.State),
 				formatAge(time.Since(run.CreatedAt)), strconv.FormatInt(run.TokensUsed, 10), prompt)
 		}
-		return t.print(a.Stdout)
+		return t.withNodes(a.showsNodes(ctx, c)).print(a.Stdout)
 	})
 }
 
@@ -91,6 +93,7 @@ func (a *app) showRun(ctx context.Context, c *client.Client, id string) error {
 		{"ID", run.RunID},
 		{"Session", run.SessionID},
 		{"Agent", run.AgentID},
+		{"Node", run.Node},
 		{"Profile", text(run.Profile)},
 		{"Caller", formatCaller(run.Caller, run.OnBehalfOf)},
 		{"State", string(run.State)},

@@ -23,11 +23,13 @@ func (a *app) sessions() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	cmd.Flags().StringVarP(&p.Profile, "profile", "p", "", "only sessions of this `PROFILE`")
+	a.reachFlags(cmd, &p.Reach)
 	cmd.Flags().BoolVarP(&quiet, "quiet", "q", false, "print only ids")
 	completeFlag(cmd, "profile", a.completeProfiles)
 
 	return a.connected(cmd, briefly, func(ctx context.Context, c *client.Client, _ []string) error {
 		list, err := listSessions(ctx, c, p)
+		defer a.warnUnreachable(list.PageInfo)
 		switch {
 		case err != nil:
 			return err
@@ -36,11 +38,11 @@ func (a *app) sessions() *cobra.Command {
 		case a.json:
 			return a.printJSON(list)
 		}
-		t := table{{"ID", "OWNER", "PROFILE", "UPDATED", "TITLE"}}
+		t := table{{"ID", nodeColumn, "OWNER", "PROFILE", "UPDATED", "TITLE"}}
 		for _, s := range list.Sessions {
-			t.add(s.SessionID, s.Owner, text(s.Profile), formatTime(&s.UpdatedAt), truncate(s.Title, 60))
+			t.add(s.SessionID, s.Node, s.Owner, text(s.Profile), formatTime(&s.UpdatedAt), truncate(s.Title, 60))
 		}
-		return t.print(a.Stdout)
+		return t.withNodes(a.showsNodes(ctx, c)).print(a.Stdout)
 	})
 }
 

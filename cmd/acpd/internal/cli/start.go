@@ -31,10 +31,12 @@ func (a *app) start() *cobra.Command {
 		Long: `Start a command or a profile as an agent, and return once it runs.
 
 Flags go before the command. On a local daemon, a command runs in your current
-directory and with your PATH; its other variables are the daemon's.`,
+directory and with your PATH; its other variables are the daemon's. On another
+node, paths are that node's and go as written.`,
 		Example: `  acpd start --name crawl -e DEPTH=2 -e OPENAI_API_KEY --max-tokens 50000 -- python3 crawl.py
   acpd start --restart on-failure -c 'fetch | summarise > report.md'
   acpd start --profile indexer --input-file task.txt
+  acpd start --node auto --profile indexer
   acpd start --name coder --protocol acp --tool read=allow --tool delete=deny -- opencode acp`,
 		PreRunE: func(_ *cobra.Command, args []string) (err error) {
 			switch {
@@ -55,6 +57,7 @@ directory and with your PATH; its other variables are the daemon's.`,
 	flags.StringVarP(&p.Name, "name", "n", "", "the agent's `NAME`; made up by default")
 	flags.StringVarP(&p.Profile, "profile", "p", "", "start from this `PROFILE` in the daemon's configuration")
 	flags.StringVarP(&p.Command.Shell, "shell", "c", "", "run this `SCRIPT` with sh -c")
+	a.placeFlag(cmd, &p.Node)
 	flags.StringVar(&p.Cwd, "cwd", "", "run in `DIR`")
 	flags.StringVar(&p.User, "user", "", "run as this `ACCOUNT`, when the daemon is root")
 	flags.StringArrayVarP(&env, "env", "e", nil, "set `KEY=value`, or with KEY alone pass on your own value; repeatable")
@@ -84,11 +87,16 @@ directory and with your PATH; its other variables are the daemon's.`,
 			}
 			p.Input = string(input)
 		}
-		if a.target.local() {
+		here, err := isCalled(ctx, c, p.Node)
+		if err != nil {
+			return err
+		}
+		if here && a.target.local() {
 			if err := localize(&p.Spec); err != nil {
 				return fmt.Errorf("cannot find the current directory: %w", err)
 			}
 		}
+		withNodes := !quiet && a.showsNodes(ctx, c)
 		status, err := c.Start(ctx, p)
 		if err != nil {
 			return err
@@ -96,7 +104,7 @@ directory and with your PATH; its other variables are the daemon's.`,
 		if quiet {
 			return a.printIDs([]wire.Status{status})
 		}
-		return a.printOutcomes([]wire.Status{status})
+		return a.printOutcomes([]wire.Status{status}, withNodes)
 	})
 }
 

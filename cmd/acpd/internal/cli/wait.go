@@ -31,11 +31,12 @@ first, and 125 when wait itself fails.`,
 
 	return a.connected(cmd, forEver, func(ctx context.Context, c *client.Client, args []string) error {
 		p.AgentID = args[0]
+		withNodes := a.showsNodes(ctx, c)
 		status, err := c.Wait(ctx, p)
 		if err != nil {
 			return err
 		}
-		if err := a.printOutcomes([]wire.Status{status}); err != nil {
+		if err := a.printOutcomes([]wire.Status{status}, withNodes); err != nil {
 			return err
 		}
 		code, why := waitCode(&status)
