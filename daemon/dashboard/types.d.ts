@@ -1,12 +1,13 @@
 // The types that the modules' JSDoc names. Most are the parts of config/wire that the page reads.
 
-interface Identity { name: string; role: string; permissions: string[]; version: string; token?: string }
+interface Identity { name: string; role: string; permissions: string[]; version: string; token?: string; fleet?: string; node?: string }
+interface FleetNode { name: string; online: boolean; version: string; load: number; max_agents: number; profiles: string[] }
 interface Limits { max_tokens?: number; max_tool_calls?: number; max_memory_kb?: number; period?: string }
 interface Spec { command?: string | string[]; cwd?: string; protocol?: string; limits?: Limits; approvers?: string[] }
-interface Profile { name: string; requires: string[] | null; spec: Spec }
+interface Profile { name: string; requires: string[] | null; spec: Spec; node?: string }
 
 interface Agent {
-  agent_id: string; name: string; owner: string; profile: string | null; labels: Record<string, string> | null;
+  agent_id: string; name: string; owner: string; node: string; profile: string | null; labels: Record<string, string> | null;
   state: string; reason: string | null; detail?: string; progress: number; current_task: string | null;
   pid: number | null; exit_code: number | null; signal: string | null; restarts: number;
   created_at: string; started_at: string | null; ended_at: string | null;
@@ -18,15 +19,15 @@ interface Agent {
 interface Approval {
   approval_id: string; run_id: string; agent_id: string; tool_id: string; tool_name: string; kind: string;
   input: unknown; content?: unknown; state: string; decided_by: string | null; reason: string | null;
-  created_at: string; expires_at: string | null;
+  created_at: string; expires_at: string | null; node?: string;
 }
 
-interface Session { session_id: string; owner: string; profile: string | null; title: string; updated_at: string }
+interface Session { session_id: string; owner: string; profile: string | null; title: string; updated_at: string; node?: string }
 
 interface Run {
   run_id: string; session_id: string; agent_id: string; caller: string; state: string; error: string | null;
   messages: { role: string; content: string }[]; tool_calls: { tool_id: string; status: string }[];
-  tokens_used: number; model: string | null; created_at: string; ended_at: string | null; after_seq: number;
+  tokens_used: number; model: string | null; created_at: string; ended_at: string | null; after_seq: number; node?: string;
 }
 
 /** An update of the Agent Client Protocol. The agent wrote it, so no field can be relied on. */
@@ -35,7 +36,7 @@ type Update = Record<string, any>;
 interface LogLine { type: "LogLine"; time: string; line: number; stream: string; level: string; message: string }
 interface Gap { type: "Gap"; from: number; to: number }
 
-type DaemonEvent = LogLine | Gap | { type: "End" } | ({ seq: number; agent_id: string } & (
+type DaemonEvent = LogLine | Gap | { type: "End" } | ({ seq: number; agent_id: string; node?: string } & (
   | { type: "StateChange"; new_state: string; reason: string | null; exit_code: number | null }
   | { type: "ProgressUpdate"; progress: number; current_task: string | null; tokens_used: number; tool_calls: number }
   | { type: "Removed" }

@@ -1,6 +1,6 @@
-// Stages a made-up fleet, and saves a picture of each view in the directory SCREENSHOTS.
+// Stages made-up agents, and saves a picture of each view in the directory SCREENSHOTS.
 
-import { call, eventually, home, open, scenario } from "./support.js";
+import { call, eventually, home, open, scenario, shoot } from "./support.js";
 
 const WORK = `i=0; while [ $i -lt 300 ]; do i=$((i+1))
   echo "INFO fetched page $i in $((i * 37 % 400)) ms"; [ $((i % 6)) -ne 0 ] || echo "WARN rate limited, backing off for 2 s"
@@ -26,22 +26,13 @@ scenario("screenshots", async (page) => {
     profile: "assistant",
     message: `Why is the orders page slow?\ntool schema read\ndone schema\nsay It scans all orders. An index would fix that.\npermit ${JSON.stringify({ toolCall, options })}`,
   });
-  const shoot = async (name) => {
-    for (const [device, width, height] of [["desktop", 1280, 800], ["phone", 390, 800]]) {
-      await page.setViewportSize({ width, height });
-      for (const colorScheme of ["light", "dark"]) {
-        await page.emulateMedia({ colorScheme });
-        await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${device}-${colorScheme}.png` });
-      }
-    }
-  };
 
   await page.goto(home);
   await page.locator("form").waitFor();
-  await shoot("signin");
+  await shoot(page, "signin");
   await open(page, "#/agents");
   await eventually(async () => (await page.locator("td.cpu", { hasText: "%" }).count()) > 4, true);
-  await shoot("agents");
+  await shoot(page, "agents");
   await page.setViewportSize({ width: 1200, height: 684 });
   await page.emulateMedia({ colorScheme: "light" });
   await page.screenshot({ path: `${process.env.SCREENSHOTS}/dashboard.png` }); // the manual's
@@ -52,6 +43,6 @@ scenario("screenshots", async (page) => {
   ]) {
     await page.goto(`${home}#/${address}`);
     await page.locator(name === "runs" ? `.run ${ready}` : ready).waitFor();
-    await shoot(name);
+    await shoot(page, name);
   }
 });

@@ -49,7 +49,7 @@ export async function call(method, params = {}) {
   return result;
 }
 
-/** Has the harness "kill" the daemon, "start" it, or "open GATE" for the fake agent. */
+/** Has the harness "kill" the daemon, "start" it, or "open GATE" for the fake agent. In a fleet, the first two also take a node or "nats". */
 export async function harness(request) {
   console.error(`@${request}`);
   process.stdin.ref();
@@ -83,6 +83,17 @@ export async function eventually(read, wanted) {
       return assert.deepEqual(await read(), wanted);
     } catch (error) {
       if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
+/** Saves pictures of the page, on each kind of screen, in the directory SCREENSHOTS. */
+export async function shoot(page, name) {
+  for (const [device, width, height] of [["desktop", 1280, 800], ["phone", 390, 800]]) {
+    await page.setViewportSize({ width, height });
+    for (const colorScheme of ["light", "dark"]) {
+      await page.emulateMedia({ colorScheme });
+      await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${device}-${colorScheme}.png` });
     }
   }
 }

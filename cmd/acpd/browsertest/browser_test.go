@@ -46,16 +46,41 @@ func TestScreenshots(t *testing.T) {
 	if os.Getenv("SCREENSHOTS") == "" {
 		t.Skip("SCREENSHOTS names no directory")
 	}
-	run(t, "../../../testdata/browser/screenshots.js")
+	for _, script := range []string{"screenshots.js", "fleet.screenshots.js"} {
+		t.Run(script, func(t *testing.T) { run(t, "../../../testdata/browser/"+script) })
+	}
+}
+
+// A server is a daemon or NATS.
+type server interface {
+	Start()
+	Kill()
+}
+
+// startFleet starts NATS and the nodes b and c, and makes d the node a.
+func startFleet(t *testing.T, d *harness.Daemon, servers map[string]server) {
+	nats := harness.StartNATS(t)
+	servers["nats"] = nats
+	d.Join("a", nats.URL)
+	for _, name := range []string{"b", "c"} {
+		node := harness.New(t, "profiles:\n"+fakeagent.New(t).Profile("remote")+"  - {name: greeter, command: 'echo hello; sleep 600'}\n")
+		node.Join(name, nats.URL).Start()
+		servers[name] = node
+	}
 }
 
 func run(t *testing.T, script string) {
 	chromium, err := exec.LookPath("chromium")
 	expect.OK(t, err)
 	fake := fakeagent.New(t)
-	d := harness.Start(t, "profiles:\n"+fake.Profile("assistant")+fake.Profile("guarded", "approvers: [alice]", "requires: [agent:exec]")+
+	d := harness.New(t, "profiles:\n"+fake.Profile("assistant")+fake.Profile("guarded", "approvers: [alice]", "requires: [agent:exec]")+
 		"  - {name: sleeper, command: [sleep, '600']}\n"+
 		"  - {name: spender, command: 'tail -n +1 -f \"$REPORTS\"', limits: {max_tokens: 1000, max_tool_calls: 10}}\n")
+	servers := map[string]server{"": d}
+	if strings.HasPrefix(filepath.Base(script), "fleet.") {
+		startFleet(t, d, servers)
+	}
+	d.Start()
 	address, err := url.Parse(d.URL)
 	expect.OK(t, err)
 	d.Env = append(d.Env, "ACPD_LISTEN="+address.Host) // the page can only find the next daemon on the same port
@@ -79,9 +104,9 @@ func run(t *testing.T, script string) {
 	for lines := bufio.NewScanner(requests); lines.Scan(); {
 		switch request, argument, _ := strings.Cut(lines.Text(), " "); request {
 		case "@kill":
-			d.Kill()
+			servers[argument].Kill()
 		case "@start":
-			d.Start()
+			servers[argument].Start()
 		case "@open":
 			fake.Open(argument)
 		default:

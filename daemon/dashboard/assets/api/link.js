@@ -18,10 +18,17 @@ export async function connect(credential) {
   }
 }
 
+/** How long a reader leaves a node that is away before it asks again, and what it says until then. */
+export const NODE_RETRY_MS = 2000;
+export const NODE_AWAY = "Its node cannot be reached. This will catch up when it is back.";
+
 export class Link {
   /** @type {Socket | null} */
   socket = null;
   #connections = new EventTarget();
+  #token = "";
+  /** @type {Link | undefined} */
+  #aside;
 
   /** @param {Identity} identity @param {AbortSignal} signal ends the link */
   constructor(identity, signal) {
@@ -35,10 +42,11 @@ export class Link {
   /**
    * Stays connected, and returns when the link or the token has ended. Close code 1008 is
    * not taken at its word, since a slow handshake earns it too: the next attempt decides.
-   * @param {Socket} first @param {string} token
+   * @param {Socket | null} first @param {string} token
    */
   async hold(first, token) {
-    await this.#use(first);
+    this.#token = token;
+    if (first) await this.#use(first);
     for (let pause = 100; !this.signal.aborted; ) {
       await new Promise((resolve) => setTimeout(resolve, pause * (0.5 + Math.random())));
       try {
@@ -51,6 +59,15 @@ export class Link {
         pause = Math.min(2 * pause, MAX_RETRY_MS);
       }
     }
+  }
+
+  /**
+   * Returns a second link, for subscriptions to other nodes. The daemon closes the connection
+   * of one whose node goes away, and that should not take the whole page with it.
+   */
+  aside() {
+    if (!this.#aside) (this.#aside = new Link(this.identity, this.signal)).hold(null, this.#token);
+    return this.#aside;
   }
 
   /** @param {Socket} socket */

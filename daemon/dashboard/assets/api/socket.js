@@ -3,15 +3,19 @@
 import { parse } from "../lib/json.js";
 
 export class CallError extends Error {
-  /** @param {string} reason the protocol's, or "disconnected" @param {string} message */
-  constructor(reason, message) {
+  /** @param {string} reason the protocol's, or "disconnected" @param {string} message @param {boolean} [elsewhere] whether another node or NATS is to blame */
+  constructor(reason, message, elsewhere = false) {
     super(message);
     this.reason = reason;
+    this.elsewhere = elsewhere;
   }
 }
 
 /** @param {unknown} error @param {string[]} reasons */
 export const failedWith = (error, ...reasons) => error instanceof CallError && reasons.includes(error.reason);
+
+/** @param {unknown} error */
+export const failedElsewhere = (error) => error instanceof CallError && error.elsewhere;
 
 export const disconnected = () => new CallError("disconnected", "The connection to the daemon is down.");
 
@@ -57,10 +61,13 @@ export class Socket {
   async list(method, key, params = {}) {
     /** @type {any[]} */
     const items = [];
+    /** @type {string[]} */
+    const unreachable = [];
     for (let cursor; ; ) {
       const page = await this.call(method, { ...params, cursor });
       items.push(...(page[key] ?? []));
-      if (!(cursor = page.next_cursor)) return { items, seq: /** @type {number} */ (page.seq) };
+      unreachable.push(...(page.unreachable ?? []));
+      if (!(cursor = page.next_cursor)) return { items, unreachable, seq: /** @type {number} */ (page.seq) };
     }
   }
 
@@ -99,7 +106,7 @@ export class Socket {
     if (method === "events") return this.#listeners.get(params.subscription)?.(params.events);
     const call = this.#calls.get(id);
     this.#calls.delete(id);
-    if (error) call?.reject(new CallError(error.data?.reason, error.data?.detail ?? error.message));
+    if (error) call?.reject(new CallError(error.data?.reason, error.data?.detail ?? error.message, error.data?.may_have_taken_effect !== undefined));
     else call?.resolve(result);
   }
 }

@@ -1,6 +1,7 @@
 // A bounded window on one agent's log, which either follows its end or pages backwards.
 
-import { failedWith } from "../api/socket.js";
+import { NODE_AWAY, NODE_RETRY_MS } from "../api/link.js";
+import { failedElsewhere, failedWith } from "../api/socket.js";
 import { invalidate } from "../lib/frame.js";
 
 const PAGE = 200;
@@ -31,13 +32,14 @@ export class Log {
    * @param {string} level @param {string} text
    */
   constructor(mirror, id, signal, level, text) {
-    this.link = mirror.link;
+    this.link = mirror.linkTo(mirror.agents.get(id)?.node);
     this.id = id;
     this.signal = signal;
     this.#level = level;
     this.#text = text.toLowerCase();
     signal.addEventListener("abort", () => this.#follow.abort());
     mirror.onEachMirror(signal, () => this.#resume());
+    if (this.link !== mirror.link) this.link.onEachSocket(signal, () => this.#resume());
     // A follow ends with its agent, who may be restarted.
     mirror.watch(signal, (event) => event.type === "StateChange" && event.agent_id === id && this.#resume());
   }
@@ -85,7 +87,9 @@ export class Log {
         if (!this.#text && isBehind(events)) this.#skipAhead();
       });
       if (!signal.aborted && this.#last === undefined) [this.#last, this.from] = [after, after + 1];
+      if (this.error === NODE_AWAY) this.error = "";
     } catch (error) {
+      if (failedElsewhere(error)) setTimeout(() => signal.aborted || this.#resume(), NODE_RETRY_MS);
       if (failedWith(error, "conflict") && "after" in range) this.follow();
       else this.#fail(error);
     }
@@ -147,7 +151,8 @@ export class Log {
 
   /** @param {unknown} error */
   #fail(error) {
-    if (!failedWith(error, "disconnected")) this.error = /** @type {Error} */ (error).message;
+    if (failedElsewhere(error)) this.error = NODE_AWAY;
+    else if (!failedWith(error, "disconnected")) this.error = /** @type {Error} */ (error).message;
   }
 }
 

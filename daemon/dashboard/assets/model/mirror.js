@@ -1,10 +1,14 @@
 // A mirror of the daemon's agents and pending approvals: a list, and then the events after it.
+// In a fleet the other nodes have a list and events of their own, so that this one stays live without NATS.
 
-import { failedWith } from "../api/socket.js";
+import { failedElsewhere, failedWith } from "../api/socket.js";
 import { invalidate } from "../lib/frame.js";
+import { Nodes } from "./nodes.js";
 
 const TYPES = ["StateChange", "ProgressUpdate", "Removed", "RunChange", "ApprovalRequested", "ApprovalDecided"];
 const MAX_INSPECTIONS = 16;
+// How long the first view waits for the other nodes, of which one may be silent.
+const FLEET_PATIENCE_MS = 1500;
 
 export const STATES = ["starting", "running", "paused", "stopping", "backoff", "stopped", "completed", "failed"];
 
@@ -35,22 +39,22 @@ export class Mirror {
   /** @type {import("../api/socket.js").Socket | null} */
   #mirrored = null;
   #starts = new EventTarget();
+  /** Ends the subscription to the other nodes. */
+  #others = new AbortController();
 
   /** @param {import("../api/link.js").Link} link */
   constructor(link) {
     this.link = link;
+    this.nodes = new Nodes(link.identity, (socket) => this.#mirrorOthers(socket));
     link.onEachSocket(link.signal, (socket) => this.#begin(socket));
   }
 
   /** @param {import("../api/socket.js").Socket} socket */
   async #begin(socket) {
     try {
-      const agents = await socket.list("list", "agents");
-      const [approvals, profiles] = await Promise.all([socket.list("approval.list", "approvals"), socket.list("profile.list", "profiles")]);
-      this.agents = new Map(agents.items.map((agent) => [agent.agent_id, agent]));
-      this.approvals = new Map(approvals.items.map((approval) => [approval.approval_id, approval]));
-      this.profiles = profiles.items;
-      await socket.stream("subscribe", { after_seq: agents.seq, types: TYPES }, socket.signal, (events) => {
+      const lists = await listAll(socket);
+      this.#replace(lists, (node) => !this.nodes.isOther(node));
+      await socket.stream("subscribe", { after_seq: lists.seq, types: TYPES }, socket.signal, (events) => {
         for (const event of events) {
           if (event.type === "Gap") return socket.close(); // the next socket lists again
           this.#receive(event);
@@ -59,8 +63,9 @@ export class Mirror {
       });
       this.#mirrored = socket;
       this.#starts.dispatchEvent(new Event("start"));
-      this.loaded = true;
       this.error = "";
+      if (this.nodes.fleet) await Promise.race([this.nodes.watch(socket), new Promise((resolve) => setTimeout(resolve, FLEET_PATIENCE_MS))]);
+      this.loaded = true;
     } catch (error) {
       if (!failedWith(error, "disconnected")) this.error = /** @type {Error} */ (error).message;
       if (!failedWith(error, "forbidden")) setTimeout(() => socket.close(), 3000);
@@ -68,9 +73,39 @@ export class Mirror {
     invalidate();
   }
 
-  /** @param {DaemonEvent} event */
+  /** Returns the nodes that did not answer, which keep what they had. @param {import("../api/socket.js").Socket} socket */
+  async #mirrorOthers(socket) {
+    const lists = await listAll(socket, { fleet: true });
+    this.#others.abort();
+    this.#others = new AbortController();
+    this.#replace(lists, (node = "") => this.nodes.isOther(node) && !lists.unreachable.includes(node));
+    await socket.stream("subscribe", { fleet: true, after_seq: lists.seq, types: TYPES }, this.#others.signal, (events) => {
+      for (const event of events) {
+        if (event.type === "Gap") this.nodes.doubt();
+        else if ("node" in event && this.nodes.isOther(event.node)) this.#receive(event);
+      }
+      invalidate();
+    });
+    this.#starts.dispatchEvent(new Event("start"));
+    return lists.unreachable;
+  }
+
+  /** Takes the lists' word for some nodes. @param {Awaited<ReturnType<typeof listAll>>} lists @param {(node?: string) => boolean} covers */
+  #replace({ agents, approvals, profiles }, covers) {
+    /** @template {{node?: string}} T @param {Iterable<T>} old @param {T[]} listed */
+    const merge = (old, listed) => [...[...old].filter(({ node }) => !covers(node)), ...listed.filter(({ node }) => covers(node))];
+    this.agents = new Map(merge(this.agents.values(), agents).map((agent) => [agent.agent_id, agent]));
+    this.approvals = new Map(merge(this.approvals.values(), approvals).map((approval) => [approval.approval_id, approval]));
+    this.profiles = merge(this.profiles, profiles);
+  }
+
+  /**
+   * Another node's event may be older than the list or an inspection. That does not last: the newer
+   * events follow it, and the last change of state has the agent inspected again.
+   * @param {DaemonEvent} event
+   */
   #receive(event) {
-    if (event.type === "ApprovalRequested") this.approvals.set(event.approval.approval_id, event.approval);
+    if (event.type === "ApprovalRequested") this.approvals.set(event.approval.approval_id, { ...event.approval, node: event.node ?? this.nodes.own });
     if (event.type === "ApprovalDecided") this.approvals.delete(event.approval.approval_id);
     if (event.type === "StateChange" || event.type === "ProgressUpdate" || event.type === "Removed") {
       this.#inspections.get(event.agent_id)?.push(event);
@@ -105,6 +140,7 @@ export class Mirror {
 
   /**
    * Runs task on each socket once its events are flowing, so that watch misses no change to what task reads.
+   * It runs again whenever the other nodes have been listed again.
    * @param {AbortSignal} signal @param {(socket: import("../api/socket.js").Socket) => unknown} task
    */
   onEachMirror(signal, task) {
@@ -137,8 +173,8 @@ export class Mirror {
     const meanwhile = [];
     this.#stale.delete(id);
     this.#inspections.set(id, meanwhile);
-    // If this fails, a Removed event or the next socket's list puts things right.
-    const agent = await this.link.call("inspect", { agent_id: id }).catch(() => null);
+    // If this fails, a Removed event or the next list puts things right.
+    const agent = await this.link.call("inspect", { agent_id: id }).catch((error) => void (failedElsewhere(error) && this.nodes.doubt()));
     this.#inspections.delete(id);
     if (agent) {
       this.agents.set(id, agent);
@@ -152,13 +188,38 @@ export class Mirror {
   /** @type {(agent: Agent) => void} */
   onInspected = () => {};
 
-  /** @param {string | null | undefined} name */
-  profile(name) {
-    return this.profiles.find((profile) => profile.name === name);
+  /** Returns the link on which to subscribe to what a node has. @param {string | undefined} node */
+  linkTo(node) {
+    return this.nodes.isOther(node) ? this.link.aside() : this.link;
   }
 
-  /** Returns the profiles that the token may use in this way. @param {"agent:write" | "agent:prompt"} permission */
-  usableProfiles(permission) {
-    return this.profiles.filter((p) => this.link.can(permission, p) && (permission === "agent:write" || p.spec.protocol === "acp"));
+  /** Reads a list of every node that answers. @param {import("../api/socket.js").Socket} socket @param {string} method @param {string} key @param {object} [params] */
+  async gather(socket, method, key, params) {
+    const own = () => socket.list(method, key, params);
+    if (!this.nodes.fleet) return own();
+    return socket.list(method, key, { ...params, fleet: true }).catch((error) => (failedElsewhere(error) ? own() : Promise.reject(error)));
   }
+
+  /** @param {string | null | undefined} name @param {string} [node] any will do without it */
+  profile(name, node) {
+    return this.profiles.find((profile) => profile.name === name && (!node || !profile.node || profile.node === node));
+  }
+
+  /** Returns the profiles that the token may use in this way, once for each node in reach. @param {"agent:write" | "agent:prompt"} permission */
+  usableProfiles(permission) {
+    return this.profiles.filter((p) =>
+      !this.nodes.isAway(p.node) && this.link.can(permission, p) && (permission === "agent:write" || p.spec.protocol === "acp"));
+  }
+}
+
+/**
+ * The agents come first, so that their seq is before any change that the other lists miss.
+ * @param {import("../api/socket.js").Socket} socket @param {{fleet?: boolean}} [reach]
+ * @returns {Promise<{agents: Agent[], approvals: Approval[], profiles: Profile[], seq: number, unreachable: string[]}>}
+ */
+async function listAll(socket, reach) {
+  const agents = await socket.list("list", "agents", reach);
+  const [approvals, profiles] = await Promise.all([socket.list("approval.list", "approvals", reach), socket.list("profile.list", "profiles", reach)]);
+  const unreachable = [agents, approvals, profiles].flatMap((list) => list.unreachable);
+  return { agents: agents.items, approvals: approvals.items, profiles: profiles.items, seq: agents.seq, unreachable };
 }

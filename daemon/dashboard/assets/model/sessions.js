@@ -1,6 +1,6 @@
 // The conversations that the token may see, and which of them have a run going.
 
-import { failedWith } from "../api/socket.js";
+import { failedElsewhere, failedWith } from "../api/socket.js";
 import { invalidate } from "../lib/frame.js";
 import { isActive } from "./transcript.js";
 
@@ -17,6 +17,7 @@ export class Sessions {
   /** @param {import("./mirror.js").Mirror} mirror @param {AbortSignal} signal */
   constructor(mirror, signal) {
     this.link = mirror.link;
+    this.mirror = mirror;
     mirror.onEachMirror(signal, (socket) => this.#attempt(this.#list(socket)));
     mirror.watch(signal, (event) => event.type === "RunChange" && this.#attempt(this.#change(event.run_id, event.new_state)));
   }
@@ -30,10 +31,10 @@ export class Sessions {
   /** @param {import("../api/socket.js").Socket} socket */
   async #list(socket) {
     this.#runs.clear();
-    for (const session of (await socket.list("session.list", "sessions")).items) this.all.set(session.session_id, session);
+    for (const session of (await this.mirror.gather(socket, "session.list", "sessions")).items) this.all.set(session.session_id, session);
     this.loaded = true;
     for (const state of ["running", "awaiting_approval", "queued"]) {
-      for (const { run_id, session_id } of (await socket.list("run.list", "runs", { state })).items) {
+      for (const { run_id, session_id } of (await this.mirror.gather(socket, "run.list", "runs", { state })).items) {
         if (!this.#runs.has(run_id)) this.#runs.set(run_id, { session_id, state });
       }
     }
@@ -55,6 +56,9 @@ export class Sessions {
 
   /** @param {Promise<void>} work */
   #attempt(work) {
-    work.catch((error) => failedWith(error, "disconnected", "not_found") || (this.error = error.message)).finally(invalidate);
+    work.catch((error) => {
+      if (failedElsewhere(error)) this.mirror.nodes.doubt(); // which leads to another list
+      else if (!failedWith(error, "disconnected", "not_found")) this.error = error.message;
+    }).finally(invalidate);
   }
 }

@@ -1,6 +1,7 @@
 // What one run's events add up to, kept current while the run goes on.
 
-import { failedWith } from "../api/socket.js";
+import { NODE_AWAY, NODE_RETRY_MS } from "../api/link.js";
+import { failedElsewhere, failedWith } from "../api/socket.js";
 import { invalidate } from "../lib/frame.js";
 
 const MAX_STEPS = 500;
@@ -21,13 +22,23 @@ export class Transcript {
   /** @type {Map<unknown, ToolStep>} */
   #tools = new Map();
   #seq;
+  #settled = false;
 
   /** @param {import("../api/link.js").Link} link @param {Run} run @param {AbortSignal} signal */
   constructor(link, run, signal) {
     this.link = link;
     this.run = run;
     this.#seq = run.after_seq;
-    link.onEachSocket(signal, (socket) => this.#read(socket, signal).catch((error) => this.#fail(error)));
+    link.onEachSocket(signal, (socket) => this.#keepReading(socket, signal));
+  }
+
+  /** @param {import("../api/socket.js").Socket} socket @param {AbortSignal} signal */
+  #keepReading(socket, signal) {
+    if (this.#settled || signal.aborted) return;
+    this.#read(socket, signal).catch((error) => {
+      if (failedElsewhere(error)) setTimeout(() => this.#keepReading(socket, signal), NODE_RETRY_MS);
+      this.#fail(error);
+    });
   }
 
   /** @param {import("../api/socket.js").Socket} socket @param {AbortSignal} signal */
@@ -36,6 +47,7 @@ export class Transcript {
     const wasActive = isActive(this.run.state);
     for (let more = true; more && !signal.aborted; ) {
       const page = await socket.call("run.events", { run_id, after_seq: this.#seq, timeout: "0s" });
+      if (this.error === NODE_AWAY) this.error = "";
       this.#receive(page.events ?? []);
       more = page.more;
     }
@@ -61,6 +73,7 @@ export class Transcript {
 
   /** Takes in what only the record of a finished run says. @param {Run} run */
   #settle(run) {
+    this.#settled = true;
     this.run = run;
     for (const { tool_id, status } of run.tool_calls) {
       const tool = this.#tools.get(tool_id);
@@ -139,7 +152,8 @@ export class Transcript {
 
   /** @param {unknown} error */
   #fail(error) {
-    if (!failedWith(error, "disconnected")) this.error = /** @type {Error} */ (error).message;
+    if (failedElsewhere(error)) this.error = NODE_AWAY;
+    else if (!failedWith(error, "disconnected")) this.error = /** @type {Error} */ (error).message;
     invalidate();
   }
 }

@@ -31,7 +31,17 @@ export class Usage {
 
   /** @param {Agent} agent */
   cpu(agent) {
-    return finished(agent) ? null : (this.history(agent).at(-1)?.cpu ?? null);
+    return this.#isLive(agent) ? (this.history(agent).at(-1)?.cpu ?? null) : null;
+  }
+
+  /** Returns kilobytes. @param {Agent} agent */
+  memory(agent) {
+    return this.#isLive(agent) ? agent.metrics.memory_kb : null;
+  }
+
+  /** @param {Agent} agent */
+  #isLive(agent) {
+    return !finished(agent) && !this.mirror.nodes.isAway(agent.node);
   }
 
   #sample() {
@@ -40,7 +50,7 @@ export class Usage {
       if (!samples.length) this.#samples.delete(id);
     }
     if (document.hidden) return;
-    for (const agent of this.#onScreen) if (!finished(agent)) this.mirror.refresh(agent.agent_id);
+    for (const agent of this.#onScreen) if (this.#isLive(agent)) this.mirror.refresh(agent.agent_id);
   }
 
   /** @param {Agent} agent */

@@ -2,7 +2,7 @@
 
 import { h, setText, show, slot } from "../lib/dom.js";
 import { ago, commandLine, count, memory, percent, short, words } from "../lib/format.js";
-import { finished, tokensOf } from "../model/mirror.js";
+import { tokensOf } from "../model/mirror.js";
 import { chart } from "./chart.js";
 import { controls } from "./controls.js";
 import { logView } from "./log.js";
@@ -11,6 +11,7 @@ import { badge, empty, labelsOf, meter } from "./widgets.js";
 /** @param {import("./shell.js").Context} context @returns {View} */
 export function agentView(context) {
   const { mirror, usage, id } = context;
+  const { nodes } = mirror;
   const [name, task, done, detail] = [h("h1"), h("span"), h("span", "muted"), h("p", "notice")];
   const [state, progress, buttons, log] = [badge(), meter(), controls(context), logView(context)];
   const [cpu, resident, tokens] = [chart("CPU", "cpu", percent, 0.05), chart("Memory", "memory", memory, 1024), chart("Tokens", "tokens", short, 100)];
@@ -18,6 +19,7 @@ export function agentView(context) {
   const facts = h("dl", "facts");
   const listFacts = slot(facts);
   const missing = empty("No such agent", "It has been removed, or your token may not see it.");
+  const elsewhere = empty("This agent cannot be found", "It may be on a node that cannot be reached, and will then appear when that is back.");
   const page = h("div", "stack",
     h("div", "heading", h("div", "title", h("a", { href: "#/agents", class: "crumb" }, "Agents"), name, state.element), buttons.element),
     detail,
@@ -29,33 +31,37 @@ export function agentView(context) {
   function render() {
     const agent = mirror.agents.get(id);
     show(page, agent);
-    show(missing, !agent && !mirror.awaits(id));
+    const [absent, partial] = [!agent && !mirror.awaits(id), Boolean(nodes.cutOff || nodes.away.length)];
+    show(missing, absent && !partial);
+    show(elsewhere, absent && partial);
     usage.track(agent ? [agent] : []);
     if (!agent) return;
     setText(name, agent.name);
-    state.render(agent.state);
+    const away = nodes.isAway(agent.node);
+    state.render(away ? "unreachable" : agent.state);
     buttons.render(agent);
-    setText(detail, agent.detail ?? "");
-    show(detail, agent.detail);
+    setText(detail, away ? `It was ${agent.state} when its node was last reached.` : (agent.detail ?? ""));
+    show(detail, detail.textContent);
     show(activity, agent.current_task || agent.progress);
     setText(task, agent.current_task ?? "");
     setText(done, percent(agent.progress));
     progress.render(agent.progress);
-    const pairs = factsOf(agent);
+    const pairs = factsOf(agent, nodes.fleet && agent.node);
     listFacts(pairs.join(), () => pairs.map(([term, text]) => h("div", term === "Command" ? "command" : "", h("dt", {}, term), h("dd", {}, text))));
     const samples = usage.history(agent);
     const { limits } = agent.spec;
     cpu.render({ samples, value: usage.cpu(agent) });
-    resident.render({ samples, value: finished(agent) ? null : agent.metrics.memory_kb, limit: limits?.max_memory_kb });
+    resident.render({ samples, value: usage.memory(agent), limit: limits?.max_memory_kb });
     tokens.render({ samples, ...tokensOf(agent) });
     log.render();
   }
-  return { element: h("div", {}, page, missing), render };
+  return { element: h("div", {}, page, missing, nodes.fleet && elsewhere), render };
 }
 
-/** @param {Agent} agent */
-function factsOf(agent) {
+/** @param {Agent} agent @param {string} node "" in no fleet */
+function factsOf(agent, node) {
   return Object.entries({
+    Node: node,
     Owner: agent.owner,
     Profile: agent.profile,
     Labels: labelsOf(agent).join(", "),

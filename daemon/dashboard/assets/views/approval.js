@@ -12,7 +12,7 @@ const SETTLE_MS = 500;
 
 /** @param {import("./shell.js").Context} context @param {Approval} approval @returns {View} */
 export function approvalCard({ link, mirror }, approval) {
-  const { approval_id, agent_id, run_id, expires_at } = approval;
+  const { approval_id, agent_id, run_id, expires_at, node } = approval;
   const [agentLink, timing, barred] = [h("a", { href: `#/agents/${agent_id}` }), h("span"), h("p", "muted")];
   const shown = [...fields("input", approval.input), ...contents(approval.content)];
   const title = h("h2", {}, reveal(approval.tool_name));
@@ -28,7 +28,7 @@ export function approvalCard({ link, mirror }, approval) {
 
   const element = h("article", "card approval",
     h("div", "title", h("span", "label", approval.kind), title),
-    h("div", "meta", agentLink, h("a", { class: "to-run", href: `#/runs?run=${run_id}` }, "Transcript"), timing),
+    h("div", "meta", agentLink, node && h("span", {}, `on ${node}`), h("a", { class: "to-run", href: `#/runs?run=${run_id}` }, "Transcript"), timing),
     hides && h("p", "notice", "This request has characters that do not normally show. They are spelled out and highlighted."),
     ...shown,
     !shown.length && h("p", "notice", "The agent gave no input for this tool, so its title is all that is known."),
@@ -40,14 +40,17 @@ export function approvalCard({ link, mirror }, approval) {
     const agent = mirror.agents.get(agent_id);
     const approvers = agent?.spec.approvers;
     const listed = !approvers || approvers.includes(link.identity.name);
+    const away = mirror.nodes.isAway(node);
     const place = [...(element.parentElement?.children ?? [])].indexOf(element);
-    if (position !== place) [position, movedAt] = [place, Date.now()];
+    if (position !== place) [position, movedAt] = [away ? NaN : place, Date.now()];
     approve.disabled = Date.now() - movedAt < SETTLE_MS;
-    if (approve.disabled) invalidate();
+    if (approve.disabled && !away) invalidate();
     setText(agentLink, agent ? `${agent.owner}/${agent.name}` : "Agent");
     setText(timing, `Asked ${ago(approval.created_at)}${expires_at ? `, expires in ${duration(Date.parse(expires_at) - Date.now())}` : ""}`);
-    show(answer, listed);
-    setText(barred, !listed ? `Only these may decide: ${approvers.join(", ")}.` : link.can("agent:approve") ? "" : "Your token may not decide approvals.");
+    show(answer, listed && !away);
+    if (!listed) setText(barred, `Only these may decide: ${approvers.join(", ")}.`);
+    else if (away) setText(barred, "Its node cannot be reached, so it cannot be decided now.");
+    else setText(barred, link.can("agent:approve") ? "" : "Your token may not decide approvals.");
     show(barred, barred.textContent);
   }
   return { element, render };

@@ -15,6 +15,8 @@ export function approvalsView(context) {
 
   function render() {
     const pending = [...context.mirror.approvals.values()].filter(({ approval_id }) => !context.id || approval_id === context.id);
+    // Each node's come in their own time, and ids sort by when they were made.
+    if (context.mirror.nodes.fleet) pending.sort((a, b) => (a.approval_id < b.approval_id ? -1 : 1));
     show(nothing, !pending.length);
     show(list, pending.length);
     cards(pending.slice(0, MAX_SHOWN));

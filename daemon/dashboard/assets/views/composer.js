@@ -2,15 +2,15 @@
 
 import { uniqueKey } from "../api/link.js";
 import { h, show } from "../lib/dom.js";
-import { attempt, select } from "./widgets.js";
+import { placement } from "./placement.js";
+import { attempt } from "./widgets.js";
 
 /**
  * @param {import("./shell.js").Context} context @param {boolean} isNew @param {(run: Run) => void} onSent
  * @returns {Row<Session | undefined>}
  */
 export function composer({ link, mirror }, isNew, onSent) {
-  const profiles = mirror.usableProfiles("agent:prompt");
-  const profile = select("Profile", profiles.map(({ name }) => [name, name]));
+  const where = placement(mirror, "agent:prompt");
   const send = h("button", "primary", "Send");
   let key = uniqueKey(); // the same for a retry, which then cannot run twice
   let session_id = "";
@@ -28,20 +28,23 @@ export function composer({ link, mirror }, isNew, onSent) {
     event.preventDefault();
     attempt(send, async () => {
       const sent = message.value;
-      const run = await link.call("prompt", { ...(isNew ? { profile: profile.value } : { session_id }), message: sent, client_msg_id: key });
+      const run = await link.call("prompt", { ...(isNew ? where.params() : { session_id }), message: sent, client_msg_id: key });
       if (message.value === sent) message.value = "";
       key = uniqueKey();
       onSent(run);
     });
   }
   const element = h("form", { class: "composer", onsubmit, oninput: () => (key = uniqueKey()) },
-    message, h("div", "actions", h("span", "muted hint", "Enter sends. Shift+Enter adds a line."), isNew && profile, send));
+    message, h("div", "actions", h("span", "muted hint", "Enter sends. Shift+Enter adds a line."), isNew && where.profile, isNew && where.node, send));
 
   return {
     element,
     render(session) {
       session_id = session?.session_id ?? "";
-      show(element, isNew ? profiles.length : session?.owner === link.identity.name && link.can("agent:prompt", mirror.profile(session.profile)));
+      if (isNew) where.render();
+      show(element, isNew
+        ? where.profile.length
+        : session?.owner === link.identity.name && link.can("agent:prompt", mirror.profile(session.profile, session.node)));
     },
   };
 }

@@ -43,9 +43,10 @@ export function controls({ link, mirror, id }) {
 
   /** @param {Agent} agent */
   function render(agent) {
+    show(element, !mirror.nodes.isAway(agent.node));
     setText(toggle, agent.state === "paused" ? "Resume" : "Pause");
     show(toggle, agent.state === "running" || agent.state === "paused");
-    show(restart, link.can("agent:write", mirror.profile(agent.profile)));
+    show(restart, link.can("agent:write", mirror.profile(agent.profile, agent.node)));
     show(stop, !finished(agent));
     show(remove, finished(agent));
   }

@@ -1,6 +1,7 @@
 // One session's runs, above the box that adds to them.
 
-import { failedWith } from "../api/socket.js";
+import { NODE_AWAY } from "../api/link.js";
+import { failedElsewhere, failedWith } from "../api/socket.js";
 import { h, keyedList, setText, show } from "../lib/dom.js";
 import { invalidate } from "../lib/frame.js";
 import { composer } from "./composer.js";
@@ -33,8 +34,12 @@ export function conversation(context, sessions) {
     try {
       if (!session_id && run_id) session_id = (await socket.call("run.get", { run_id })).session_id;
       if (session_id) (await socket.list("run.list", "runs", { session_id })).items.forEach(add);
+      setText(problem, "");
     } catch (error) {
-      if (!failedWith(error, "disconnected")) setText(problem, /** @type {Error} */ (error).message);
+      if (failedElsewhere(error)) {
+        setText(problem, runs.size ? "" : NODE_AWAY);
+        mirror.nodes.doubt(); // which leads to another try
+      } else if (!failedWith(error, "disconnected")) setText(problem, /** @type {Error} */ (error).message);
     }
   });
 

@@ -29,8 +29,8 @@ export function runsView(context) {
     function render(session) {
       element.ariaCurrent = session_id === open.sessionID() ? "true" : null;
       setText(title, session.title || "Untitled");
-      setText(about, [session.profile, session.owner, ago(session.updated_at)].filter(Boolean).join(" · "));
-      state.render(activity.get(session_id) ?? "");
+      setText(about, [session.profile, session.owner, session.node, ago(session.updated_at)].filter(Boolean).join(" · "));
+      state.render(mirror.nodes.isAway(session.node) ? "unreachable" : activity.get(session_id) ?? "");
       show(state.element, activity.has(session_id));
     }
     return { element, render };

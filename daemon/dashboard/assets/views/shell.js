@@ -8,6 +8,7 @@ import { Usage } from "../model/usage.js";
 import { agentView } from "./agent.js";
 import { agentsView } from "./agents.js";
 import { approvalsView } from "./approvals.js";
+import { fleetNotice, nodesView } from "./nodes.js";
 import { runsView } from "./runs.js";
 import { brand } from "./signin.js";
 import { button, empty } from "./widgets.js";
@@ -22,14 +23,17 @@ const SECTIONS = new Map([
   ["agents", { tab: "Agents", create: (context) => (context.id ? agentView(context) : agentsView(context)) }],
   ["approvals", { tab: "Approvals", create: approvalsView }],
   ["runs", { tab: "Runs", create: runsView }],
+  ["nodes", { tab: "Nodes", create: nodesView }],
 ]);
 
 /** @param {import("../api/link.js").Link} link @param {() => void} signOut @returns {View} */
 export function shell(link, signOut) {
   const mirror = new Mirror(link);
   const usage = new Usage(mirror);
+  const { nodes } = mirror;
+  const sections = new Map([...SECTIONS].filter(([name]) => name !== "nodes" || nodes.fleet));
   const waiting = h("span", { class: "count", "aria-live": "polite" });
-  const tabs = [...SECTIONS].map(([name, { tab }]) => h("a", { href: `#/${name}` }, tab, name === "approvals" && waiting));
+  const tabs = [...sections].map(([name, { tab }]) => h("a", { href: `#/${name}` }, tab, name === "approvals" && waiting));
   const connection = h("span", { class: "connection", role: "status" });
   const banner = h("div", { class: "banner", role: "alert" });
   const main = h("main", { tabindex: -1 });
@@ -57,7 +61,7 @@ export function shell(link, signOut) {
   function enter() {
     const { section, id, query } = currentAddress();
     visit = new AbortController();
-    view = SECTIONS.get(section)?.create({ link, mirror, usage, signal: visit.signal, id, query }) ?? {
+    view = sections.get(section)?.create({ link, mirror, usage, signal: visit.signal, id, query }) ?? {
       element: empty("No such page", h("a", { href: "#/agents" }, "Go to the agents")),
       render() {},
     };
@@ -78,16 +82,21 @@ export function shell(link, signOut) {
   addEventListener("hashchange", leave, { signal: link.signal });
   addEventListener("keydown", shortcut, { signal: link.signal });
   link.signal.addEventListener("abort", () => (clearInterval(ages), leave()));
+  // Every view is built for one place in one fleet, and a daemon may come back with another.
+  link.onEachSocket(link.signal, () => {
+    const { fleet = "", node = "" } = link.identity;
+    if (fleet !== nodes.fleet || node !== nodes.own) location.reload();
+  });
 
   function render() {
     if (!view && mirror.loaded) enter();
     const pending = mirror.approvals.size;
-    const title = `${pending ? `(${pending}) ` : ""}${SECTIONS.get(currentAddress().section)?.tab ?? "Not found"} · acpd`;
+    const title = `${pending ? `(${pending}) ` : ""}${sections.get(currentAddress().section)?.tab ?? "Not found"} · acpd`;
     if (document.title !== title) document.title = title;
     setText(waiting, pending ? String(pending) : "");
     setText(connection, link.socket ? "Live" : "Reconnecting");
     connection.classList.toggle("down", !link.socket);
-    setText(banner, link.socket ? mirror.error : "The daemon cannot be reached. This page will catch up when it is back.");
+    setText(banner, link.socket ? mirror.error || fleetNotice(nodes) : "The daemon cannot be reached. This page will catch up when it is back.");
     show(banner, banner.textContent);
     view?.render();
   }

@@ -3,26 +3,27 @@
 import { uniqueKey } from "../api/link.js";
 import { h, setText, show } from "../lib/dom.js";
 import { commandLine } from "../lib/format.js";
-import { button, dialog, field, select } from "./widgets.js";
+import { placement } from "./placement.js";
+import { button, dialog, field } from "./widgets.js";
 
 /** @param {import("./shell.js").Context} context @returns {View} */
 export function startButton({ link, mirror }) {
   function open() {
-    const profile = select("Profile", mirror.usableProfiles("agent:write").map(({ name }) => [name, name]));
+    const where = placement(mirror, "agent:write");
     const name = h("input", { placeholder: "Optional", autocapitalize: "off", spellcheck: "false" });
     const command = h("pre", "code");
     let key = "";
     const oninput = () => {
       key = uniqueKey();
-      setText(command, commandLine(mirror.profile(profile.value)?.spec ?? {}));
+      setText(command, commandLine(where.chosen()?.spec ?? {}));
     };
     oninput();
     dialog({
       title: "Start an agent",
       verb: "Start",
-      body: [h("div", { class: "stack", oninput }, field("Profile", profile), command, field("Name", name))],
+      body: [h("div", { class: "stack", oninput }, field("Profile", where.profile), where.node && field("Node", where.node), command, field("Name", name))],
       async action() {
-        const agent = await link.call("start", { profile: profile.value, name: name.value.trim() || undefined, idempotency_key: key });
+        const agent = await link.call("start", { ...where.params(), name: name.value.trim() || undefined, idempotency_key: key });
         mirror.refresh(agent.agent_id);
         location.hash = `#/agents/${agent.agent_id}`;
       },

@@ -13,7 +13,7 @@ export function transcriptView(context, first) {
   const { link, mirror } = context;
   const { run_id } = first;
   const offScreen = new AbortController();
-  const transcript = new Transcript(link, first, AbortSignal.any([context.signal, offScreen.signal]));
+  const transcript = new Transcript(mirror.linkTo(first.node), first, AbortSignal.any([context.signal, offScreen.signal]));
   const [state, about, problem] = [badge(), h("span"), h("p", "problem")];
   const [stepList, requestList] = [h("div", "steps"), h("div", "steps")];
   const cut = h("p", "muted", "Only the latest steps of this run are shown.");
@@ -27,11 +27,12 @@ export function transcriptView(context, first) {
 
   function render() {
     const { run } = transcript;
-    state.render(run.state);
-    setText(about, [run.caller, ago(run.created_at), run.model, run.tokens_used && `${count(run.tokens_used)} tokens`].filter(Boolean).join(" · "));
+    const away = isActive(run.state) && mirror.nodes.isAway(run.node);
+    state.render(away ? "unreachable" : run.state);
+    setText(about, [run.caller, run.node && `on ${run.node}`, ago(run.created_at), run.model, run.tokens_used && `${count(run.tokens_used)} tokens`].filter(Boolean).join(" · "));
     setText(problem, run.error ?? transcript.error);
     show(cut, transcript.cut);
-    show(cancel, isActive(run.state) && link.can("agent:prompt"));
+    show(cancel, isActive(run.state) && !away && link.can("agent:prompt"));
     steps(transcript.steps);
     requests([...mirror.approvals.values()].filter((approval) => approval.run_id === run_id));
   }

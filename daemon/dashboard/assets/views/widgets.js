@@ -40,6 +40,13 @@ export function select(label, options, value) {
   return element;
 }
 
+/** Changes a select's options, and keeps the choice if that is still among them. @param {HTMLSelectElement} element @param {[value: string, text: string][]} options */
+export function offer(element, options) {
+  if (options.length === element.length && options.every(([key], i) => key === element.options[i].value)) return;
+  const { value } = element;
+  element.replaceChildren(...options.map(([key, text]) => new Option(text, key, false, key === value)));
+}
+
 /** @param {string} label @param {string | null} value */
 export const search = (label, value) =>
   h("input", { type: "search", placeholder: label, "aria-label": label, value: value ?? "", autocapitalize: "off", spellcheck: "false" });
