@@ -149,8 +149,8 @@ func (c *call) invoke(inv invocation) (_ any, err error) {
 
 // encode returns the JSON of the call's result.
 func (c *call) encode(result any) ([]byte, error) {
-	if forwarded, ok := result.(json.RawMessage); ok {
-		return forwarded, nil
+	if r, ok := result.(forwarded); ok {
+		return r.RawMessage, nil
 	}
 	_, isRun := result.(wire.Run)
 	return inTurn(c, c.method.is(bulky) || isRun, func() ([]byte, error) { return json.Marshal(result) })

@@ -22,6 +22,8 @@ type Fleet interface {
 	Members() ([]wire.Node, error)
 	// Knows reports whether a node is among them.
 	Knows(node string) bool
+	// Inherited reports whether what this node has from such a time came out of another's backup.
+	Inherited(made time.Time) bool
 	// Forget drops a member.
 	Forget(ctx context.Context, node string) error
 	// Open sends a request to another node.

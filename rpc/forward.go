@@ -47,17 +47,25 @@ func (c *call) request(params json.RawMessage) peerRequest {
 	}}
 }
 
-// forward has another node carry out a call. Its result stays encoded.
+// forwarded is another node's result, which stays encoded.
+type forwarded struct{ json.RawMessage }
+
+// forward has another node carry out a call.
 func (c *call) forward(node string, inv invocation) (result any, err error) {
 	if batched, streams := inv.streams(); streams {
 		result, err = c.stream(batched, func() (Source, error) { return c.subscribeAt(c.ctx, node, inv.encoded) })
 	} else {
-		result, err = ask[json.RawMessage](c.ctx, c.Fleet, node, c.request(inv.encoded))
+		result, err = ask[forwarded](c.ctx, c.Fleet, node, c.request(inv.encoded))
 	}
 	failure, known := errors.AsType[*wire.Error](err)
 	if !known || failure.Data.MayHaveTakenEffect == nil {
 		c.auditedElsewhere = true
-	} else if *failure.Data.MayHaveTakenEffect && !c.method.is(changes) {
+		return result, err
+	} else if c.ctx.Err() != nil {
+		return nil, c.ctx.Err() // it is the caller that has gone
+	}
+	c.locations.drop(node) // its data may turn up on another, from a backup
+	if *failure.Data.MayHaveTakenEffect && !c.method.is(changes) {
 		err = wire.Unreachable(node, false, "the node %q has fallen silent", node)
 	}
 	return result, err
@@ -70,8 +78,8 @@ func (c *call) subscribeAt(ctx context.Context, node string, params json.RawMess
 
 // resultAs returns the result of a call that may have been forwarded.
 func resultAs[R any](value any) (result R, err error) {
-	if encoded, forwarded := value.(json.RawMessage); forwarded {
-		err = json.Unmarshal(encoded, &result)
+	if r, ok := value.(forwarded); ok {
+		err = json.Unmarshal(r.RawMessage, &result)
 		return result, err
 	}
 	return value.(R), nil

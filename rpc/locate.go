@@ -3,6 +3,7 @@ package rpc
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -22,7 +23,7 @@ type target struct {
 	Ref  string `json:"ref"`
 }
 
-// isID reports whether one node at most can have the target, and for good.
+// isID reports whether one node at most has the target, and for good, but for copies.
 func (t target) isID() bool {
 	_, err := ulid.ParseStrict(t.Ref)
 	return err == nil
@@ -41,13 +42,26 @@ type sighting struct {
 	// Hidden says that the target is out of the searcher's scope.
 	Hidden     bool `json:"hidden,omitempty"`
 	Unfinished bool `json:"unfinished,omitempty"`
+	// Copy says that it was restored from a backup, so its original may still be at work.
+	Copy bool `json:"copy,omitempty"`
 
 	node string
 }
 
 func (s sighting) visible() bool { return s.ID != "" && !s.Hidden }
 
+// settles reports whether no other node can have a better answer.
+func (s sighting) settles(q search) bool { return s.visible() && q.isID() && !s.Copy }
+
 func (s *Server) find(q search) sighting {
+	found := s.look(q)
+	if id, err := ulid.ParseStrict(found.ID); err == nil && !found.Unfinished {
+		found.Copy = s.Fleet.Inherited(id.Timestamp())
+	}
+	return found
+}
+
+func (s *Server) look(q search) sighting {
 	scope := agents.Scope{Principal: q.Principal, All: q.All}
 	check := s.Turns.CheckRun
 	switch q.Kind {
@@ -90,6 +104,12 @@ func (l *locations) put(q search, node string) {
 	l.nodes[q] = node
 }
 
+func (l *locations) drop(node string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	maps.DeleteFunc(l.nodes, func(_ search, at string) bool { return at == node })
+}
+
 // locate returns the node that has a call's target. If none has, that is this
 // one, which then says so as it would in no fleet.
 func (c *call) locate(inv invocation, scope agents.Scope) (string, error) {
@@ -99,7 +119,7 @@ func (c *call) locate(inv invocation, scope agents.Scope) (string, error) {
 	}
 	found, hidden, err := c.search(q)
 	if found.visible() {
-		if q.isID() && found.node != c.Node {
+		if found.settles(q) && found.node != c.Node {
 			c.locations.put(q, found.node)
 		}
 		return found.node, nil
@@ -130,12 +150,12 @@ func (c *call) search(q search) (best sighting, hidden []string, err error) {
 		case !s.visible():
 		case s.Unfinished:
 			best, unfinished = s, append(unfinished, fmt.Sprintf("%s on %s", s.ID, s.node))
-		case !best.Unfinished && s.ID > best.ID:
+		case !best.Unfinished && (s.ID > best.ID || s.ID == best.ID && best.Copy):
 			best = s
 		}
 	}
 	// A finished agent must not stand in for a namesake that may be at work, or a restart would run it twice.
-	certain := q.isID() || best.Unfinished || best.node == c.Node || !c.method.is(changes)
+	certain := best.settles(q) || best.Unfinished || best.node == c.Node || !c.method.is(changes)
 	switch slices.Sort(unfinished); {
 	case len(unfinished) > 1:
 		return sighting{}, nil, wire.Errorf(wire.CodeConflict, "several agents are named %.128q: use the id of one, %s", q.Ref, few(unfinished))
@@ -168,7 +188,7 @@ func (c *call) searchOthers(q search) (sightings []sighting, silent []string, er
 			defer mu.Unlock()
 			if s.node = m.Name; err != nil {
 				silent = append(silent, m.Name)
-			} else if sightings = append(sightings, s); s.visible() && q.isID() {
+			} else if sightings = append(sightings, s); s.settles(q) {
 				enough()
 			}
 		})

@@ -56,6 +56,8 @@ func (c *call) place(asked string, work placement, principal *auth.Principal) (n
 		return cmp.Or(node, c.Node), err
 	}
 	switch pinned, pinErr := c.Fleet.Pin(c.ctx, work.key, node); {
+	case c.ctx.Err() != nil:
+		return "", c.ctx.Err()
 	case pinErr != nil && asked == "":
 		c.Fleet.PinLater(work.key) // a node works on when it is cut off
 		return c.Node, nil

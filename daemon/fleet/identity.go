@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"sync"
+	"time"
 
 	"github.com/oklog/ulid/v2"
 
@@ -19,6 +20,8 @@ type selfRecord struct {
 	// It may lag, and only counts once the stream has dropped all of this node's events.
 	Epoch   string `json:"epoch,omitempty"`
 	Shipped uint64 `json:"shipped,omitempty"`
+	// Restored is when the store was made from a backup, if it was.
+	Restored time.Time `json:"restored,omitzero"`
 }
 
 // An identity is a selfRecord in use.
@@ -69,6 +72,9 @@ func Disown(tx store.Tx) error {
 		r.Shipped = store.Number(key)
 		break
 	}
-	r.ID = ulid.Make().String()
+	r.ID, r.Restored = ulid.Make().String(), time.Now().UTC()
 	return tx.Put(store.Fleet, selfKey, r)
 }
+
+// Inherited reports whether what this node has from such a time came out of another's backup.
+func (f *Fleet) Inherited(made time.Time) bool { return made.Before(f.self.get().Restored) }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -49,6 +48,11 @@ func dial(o Options) (l *link, err error) {
 		nats.ReconnectErrHandler(func(_ *nats.Conn, err error) { l.note(err) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { l.note(err) }),
 		nats.NoCallbacksAfterClientClose(),
+		// Connect's own argument is split at commas, and a password may have one.
+		func(settings *nats.Options) error {
+			settings.Servers = o.URLs
+			return nil
+		},
 	}
 	if o.Credentials != "" {
 		options = append(options, nats.UserCredentials(o.Credentials))
@@ -59,7 +63,7 @@ func dial(o Options) (l *link, err error) {
 	if o.TLS.Cert != "" {
 		options = append(options, nats.ClientCert(o.TLS.Cert, o.TLS.Key))
 	}
-	if l.Conn, err = nats.Connect(strings.Join(o.URLs, ","), options...); err != nil {
+	if l.Conn, err = nats.Connect("", options...); err != nil {
 		return nil, fmt.Errorf("cannot use the fleet's settings: %w", err)
 	}
 	return l, nil

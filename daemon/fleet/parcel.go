@@ -2,7 +2,9 @@ package fleet
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -11,18 +13,19 @@ import (
 
 // The stream's messages are parcels: consecutive events of one node. A line of
 // JSON, the manifest, is followed by two for each event, its [events.Record] and
-// its fields. If those lines do not fit, they go ahead in parts.
+// its fields. If those lines do not fit, they go ahead in parts, each of which
+// begins with the seq in the stream of the one before, or 0, as a uint64.
 //
-// An event's seq in the fleet is its parcel's in the stream times parcelEvents,
-// plus its index there.
+// Each message has parcelEvents of the fleet's seqs, and a parcel's events take
+// the last of those. So a cursor shows whether it has had all of its parcel.
 const parcelEvents = 1000
 
 type manifest struct {
 	Node string `json:"node"`
 	// Last is the last event's seq on its node.
 	Last uint64 `json:"last"`
-	// Parts are the seqs in the stream of the messages that hold the lines.
-	Parts []uint64 `json:"parts,omitempty"`
+	// LastPart is the seq in the stream of the part that holds the end of the lines.
+	LastPart uint64 `json:"last_part,omitempty"`
 }
 
 func (m manifest) encode(lines []byte) []byte {
@@ -36,6 +39,17 @@ func parseParcel(data []byte) (m manifest, lines []byte, err error) {
 		return m, nil, fmt.Errorf("damaged parcel: %w", err)
 	}
 	return m, lines, nil
+}
+
+func encodePart(previous uint64, lines []byte) []byte {
+	return append(binary.BigEndian.AppendUint64(nil, previous), lines...)
+}
+
+func parsePart(seq uint64, data []byte) (previous uint64, lines []byte, err error) {
+	if len(data) < 8 || binary.BigEndian.Uint64(data) >= seq {
+		return 0, nil, errors.New("damaged part")
+	}
+	return binary.BigEndian.Uint64(data), data[8:], nil
 }
 
 func appendRecord(lines []byte, r events.Record) []byte {

@@ -95,7 +95,7 @@ func (f *Fleet) nextRecords(ctx context.Context, after uint64, brief bool) ([]ev
 	records, err := f.options.Journal.Tail(waiting, after)
 	if waiting.Err() != nil {
 		return nil, ctx.Err()
-	} else if err == nil && after > 0 && records[0].Seq > after+1 { // the node was away for longer than its retention
+	} else if err == nil && records[0].Seq > after+1 { // the node was away for longer than its retention
 		records = slices.Insert(records, 0, events.Record{Seq: records[0].Seq - 1, Type: wire.EventGap})
 	}
 	return records, err
@@ -116,11 +116,11 @@ func (f *Fleet) shipParcel(ctx context.Context, id string, previous uint64, reco
 	if len(lines) > room {
 		// Parts that no parcel comes to name are never read, so these need no guard.
 		for part := range slices.Chunk(lines, room) {
-			ack, err := f.js.Publish(ctx, f.subject("parts", id), part)
+			ack, err := f.js.Publish(ctx, f.subject("parts", id), encodePart(m.LastPart, part))
 			if err != nil {
 				return 0, 0, err
 			}
-			m.Parts = append(m.Parts, ack.Sequence)
+			m.LastPart = ack.Sequence
 		}
 		lines = nil
 	}

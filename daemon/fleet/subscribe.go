@@ -1,10 +1,12 @@
 package fleet
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,14 +59,17 @@ func (f *Fleet) Subscribe(ctx context.Context, filter events.Filter, after *uint
 	if err != nil {
 		return nil, err
 	}
-	last := lastOf(stream.CachedInfo().State.LastSeq)
+	state := stream.CachedInfo().State
+	last := lastOf(state.LastSeq)
 	s := &subscription{fleet: f, filter: filter, start: wire.Subscription{Seq: last, Since: time.Now().UTC()}}
 	if after != nil && *after > last {
 		return nil, wire.Errorf(wire.CodeConflict,
 			"after_seq %d is past the fleet's last event, %d: it comes from elsewhere, or NATS has lost its data; list again and subscribe from there", *after, last)
-	} else if after != nil && *after < last {
+	} else if after != nil {
 		s.start.Seq, s.start.Since = *after, time.Unix(0, 0).UTC()
-		if m, err := stream.GetMsg(ctx, *after/parcelEvents); err == nil {
+		if *after == last && last > 0 {
+			s.start.Since = state.LastTime.UTC()
+		} else if m, err := stream.GetMsg(ctx, *after/parcelEvents); err == nil {
 			s.start.Since = m.Time.UTC()
 		}
 	}
@@ -115,6 +120,12 @@ func (s *subscription) read(ctx context.Context, sink events.Sink) error {
 	} else if stream.CachedInfo().Config.Description != s.epoch {
 		return finalError{wire.Errorf(wire.CodeConflict, "NATS has lost the fleet's events: list again and subscribe from there")}
 	}
+	if first := stream.CachedInfo().State.FirstSeq; first > s.nextMessage() {
+		s.addGap(lastOf(first - 1))
+	}
+	if err := s.flush(sink); err != nil { // no event may ever follow
+		return err
+	}
 	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: s.nextMessage(),
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: readerExpiry,
@@ -142,13 +153,22 @@ func (s *subscription) read(ctx context.Context, sink events.Sink) error {
 		if err := s.take(ctx, stream, about.Sequence.Stream, m); err != nil {
 			return err
 		}
-		if len(s.batch.Joined()) > 0 && (about.NumPending == 0 || s.batch.Full()) {
-			if err := sink(&s.batch); err != nil {
-				return finalError{err}
+		if about.NumPending == 0 || s.batch.Full() {
+			if err := s.flush(sink); err != nil {
+				return err
 			}
-			s.batch.Reset()
 		}
 	}
+}
+
+func (s *subscription) flush(sink events.Sink) error {
+	defer s.batch.Reset()
+	if len(s.batch.Joined()) == 0 {
+		return nil
+	} else if err := sink(&s.batch); err != nil {
+		return finalError{err}
+	}
+	return nil
 }
 
 // nextMessage returns the first message that may have an event after seq.
@@ -164,26 +184,30 @@ func (s *subscription) take(ctx context.Context, stream jetstream.Stream, number
 		return nil
 	}
 	m, lines, err := parseParcel(message.Data())
-	for _, seq := range m.Parts {
-		part, partErr := stream.GetMsg(ctx, seq)
-		if err = partErr; errors.Is(err, jetstream.ErrMsgNotFound) {
-			break
-		} else if err != nil {
+	pieces := [][]byte{lines}
+	for seq := m.LastPart; seq != 0 && err == nil; pieces = append(pieces, lines) {
+		var part *jetstream.RawStreamMsg
+		if part, err = stream.GetMsg(ctx, seq); err == nil {
+			seq, lines, err = parsePart(seq, part.Data)
+		} else if !errors.Is(err, jetstream.ErrMsgNotFound) {
 			return err
 		}
-		lines = append(lines, part.Data...)
 	}
-	if err != nil || s.addEvents(number*parcelEvents, m.Node, lines) != nil {
+	if slices.Reverse(pieces); err != nil || s.addEvents(lastOf(number), m.Node, slices.Concat(pieces...)) != nil {
 		s.addGap(lastOf(number))
 	}
 	s.seq = lastOf(number)
 	return nil
 }
 
-func (s *subscription) addEvents(seq uint64, node string, lines []byte) (err error) {
+func (s *subscription) addEvents(last uint64, node string, lines []byte) (err error) {
+	count := uint64(bytes.Count(lines, []byte{'\n'}) / 2)
+	if count > parcelEvents {
+		return errors.New("damaged parcel")
+	}
 	quoted, _ := json.Marshal(node) // a string always encodes
 	var place []byte
-	for ; len(lines) > 0; seq++ {
+	for seq := last + 1 - count; seq <= last; seq++ {
 		var r events.Record
 		if r, lines, err = cutRecord(lines); err != nil {
 			return err

@@ -14,10 +14,13 @@ import (
 	"github.com/acpd/acpd/rpc"
 )
 
+// home is the node that has all the fixtures.
+const home = "home"
+
 // callers are the columns of the matrix. The last has no token.
 var callers = []string{"owner", "operator", "viewer", "service", "guest", "nobody"}
 
-var outcomes = map[string]string{"ok": "ok", "no": "forbidden", "404": "not_found", "401": "unauthenticated"}
+var outcomes = map[string]string{"ok": "ok", "no": "forbidden", "404": "not_found", "401": "unauthenticated", "live": "invalid_state"}
 
 // A row says who may call a method. It is written from the manual, never from
 // the method table, so that the two check each other.
@@ -64,6 +67,8 @@ var matrix = map[string]row{
 	"token.list":    {own: admins, params: with(nil)},
 	"backup":        {own: admins, params: with(nil)},
 	"audit.list":    {own: admins, params: with(nil)},
+	"node.list":     {own: anyToken, params: with(nil)},
+	"node.forget":   {own: "live no no no no 401", params: with(obj{"name": home})},
 
 	"prompt":          {writers, ownOnly, (*scene).message},
 	"run.get":         {anyToken, readsAll, (*scene).run},
@@ -134,7 +139,30 @@ func (s *scene) spareToken() obj {
 
 func TestEveryMethodUnderEveryRole(t *testing.T) {
 	t.Parallel()
-	d := harness.Start(t, profiles+fakeagent.New(t).Profile("fake"))
+	d := harness.Start(t, "node: "+home+profiles+fakeagent.New(t).Profile("fake"))
+	tryEveryMethod(t, d, d)
+}
+
+func TestEveryMethodUnderEveryRoleThroughAnotherNode(t *testing.T) {
+	t.Parallel()
+	nats := harness.StartNATS(t)
+	d := harness.New(t, profiles+fakeagent.New(t).Profile("fake")).Join(home, nats.URL)
+	front := harness.New(t, "").Join("front", nats.URL)
+	d.Start()
+	front.Start()
+	tryEveryMethod(t, d, front)
+
+	admin := dial(t, d, d.Token)
+	trail := result[wire.AuditList](admin, "audit.list", obj{"caller": "the-viewer"}).Records
+	for name, r := range matrix {
+		audited := slices.ContainsFunc(trail, func(r wire.AuditRecord) bool { return r.Method == name && r.Via == "front" })
+		expect.Equal(t, "whether the owning node has a viewer's refused "+name, audited, r.own == writers || name == "session.configure" || name == "audit.list")
+	}
+	expect.Equal(t, "agents on the node that was called", len(result[wire.AgentList](admin, "list", obj{"node": "front"}).Agents), 0)
+}
+
+// tryEveryMethod holds the matrix against calls that go to front, about what is on d.
+func tryEveryMethod(t *testing.T, d, front *harness.Daemon) {
 	admin := dial(t, d, d.Token)
 	expect.Equal(t, "roles", fmt.Sprint(wire.Roles()), fmt.Sprint(callers[:len(callers)-1]))
 	newScene := func(principal, role string) *scene {
@@ -167,9 +195,13 @@ func TestEveryMethodUnderEveryRole(t *testing.T) {
 			if callers[column] == "nobody" {
 				token = ""
 			}
-			s.caller = dial(t, d, token)
+			s.caller = dial(t, front, token)
 			defer s.caller.ws.CloseNow() //nolint:errcheck // the answer is in
-			params := r.params(s)
+			params := obj{}
+			maps.Copy(params, r.params(s))
+			if _, takesNode := m.Params.FieldByName("Node"); takesNode && front != d && r.foreign == "" {
+				params["node"] = home
+			}
 			got := s.caller.call(m.Name, params)
 			api.holdCall(m.Name, params, got)
 			if want := outcomes[strings.Fields(wants)[column]]; got.outcome() != want {

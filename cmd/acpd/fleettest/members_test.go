@@ -1,0 +1,156 @@
+package fleettest
+
+import (
+	"bytes"
+	"net/http"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/acpd/acpd/cmd/internal/expect"
+	"github.com/acpd/acpd/cmd/internal/harness"
+	"github.com/acpd/acpd/config/wire"
+)
+
+// isRefused checks that the node exits at its start, and why.
+func (n node) isRefused(why string) {
+	n.t.Helper()
+	n.Launch()
+	expect.Equal(n.t, "it succeeded", n.Wait() == 0, false)
+	expect.Contains(n.t, n.Output(), why)
+}
+
+func TestTwoLiveNodesCannotShareAName(t *testing.T) {
+	f := begin(t)
+	a, b := f.join("a"), f.join("b")
+	twin := f.prepare("b", "")
+	twin.isRefused(`already named "b"`)
+
+	// This one learns it only later.
+	twin.link.Cut()
+	twin.Start()
+	twin.link.Mend()
+	harness.Eventually(t, "the twin knows", func() bool {
+		return strings.Contains(twin.refused(wire.CodeUnavailable, "node.list", nil), "already named")
+	})
+	twin.worksAlone("job")
+	a.start(obj{"profile": "idle", "node": "b"})
+	expect.Equal(t, "agents on the first b", len(b.agents()), 1)
+
+	b.Kill()
+	twin.awaitJoined(true)
+	expect.Equal(t, "agents on b, through a", call[wire.AgentList](a, "list", obj{"node": "b"}).Agents[0].AgentID, twin.agents()[0].AgentID)
+}
+
+func TestFleetsWithDifferentNamesShareNothing(t *testing.T) {
+	f := begin(t)
+	a, other := f.join("a"), f.prepare("a", "fleet: {name: other}\n").up()
+	other.as(a.newToken("svc", wire.RoleService)).refused(wire.CodeUnauthenticated, "whoami", nil)
+	other.refused(wire.CodeNotFound, "inspect", about(a.finish(obj{"profile": "brief"})))
+	other.finish(obj{"profile": "brief"})
+	other.watchFleet(0).hasAllOf(other)
+}
+
+func TestANodeIsForgotten(t *testing.T) {
+	f := begin(t)
+	a, b, c := f.join("a"), f.join("b"), f.join("c")
+	start := obj{"profile": "idle", "node": "c", "idempotency_key": "k"}
+	agent := a.start(start)
+	a.refused(wire.CodeInvalidState, "node.forget", obj{"name": "c"})
+	c.cutOff()
+	expect.Equal(t, "c, as it last joined", call[wire.NodeList](a, "node.list", nil).Nodes[2].Profiles, []string{"brief", "counter", "fake", "idle"})
+	a.ok("node.forget", obj{"name": "c"})
+	expect.Equal(t, "online", b.online(), map[string]bool{"a": true, "b": true})
+	b.refused(wire.CodeNotFound, "inspect", about(agent))
+	start["node"] = "b"
+	expect.Equal(t, "with the freed key", a.start(start).Node, "b")
+	expect.Equal(t, "a's trail", a.trail(nil), []string{"owner node.forget invalid_state", "owner node.forget ok"})
+	c.reconnect()
+	b.ok("inspect", about(agent))
+}
+
+func TestARenamedNodeCarriesOnAndACopyIsRefused(t *testing.T) {
+	f := begin(t)
+	a, b, twin := f.join("a"), f.join("b"), f.prepare("twin", "")
+	agent := a.finish(obj{"profile": "brief", "node": "b"})
+	w := a.watchFleet(0)
+	before := w.until("the agent's end", endOf(agent))
+	b.Signal(syscall.SIGTERM)
+	b.Wait()
+	expect.OK(t, exec.Command("cp", "-aT", b.DataDir, twin.DataDir).Run())
+	b.Join("renamed", b.link.URL)
+	b.up()
+	expect.Equal(t, "online", a.online(), map[string]bool{"a": true, "renamed": true})
+	a.ok("remove", about(agent))
+	after := w.until("its removal", func(e wire.Event) bool { return e.Type == wire.EventRemoved })[len(before):]
+	expect.Equal(t, "events under the new name", len(after), 1)
+	twin.isRefused(`a copy of that of the live node "renamed"`)
+}
+
+// restore returns a node that has yet to start, with the data of a backup.
+func (f *fleet) restore(name string, archive []byte) node {
+	f.t.Helper()
+	n := f.prepare(name, "")
+	cmd := n.Command("restore", "-")
+	cmd.Stdin = bytes.NewReader(archive)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		f.t.Fatalf("restore: %v\n%s", err, out)
+	}
+	return n
+}
+
+func (n node) backup() []byte {
+	n.t.Helper()
+	archive, err := n.fetch(n.t.Context(), http.MethodGet, "/backup", nil)
+	expect.OK(n.t, err)
+	return archive
+}
+
+func TestARestoredBackupJoinsAsANewNode(t *testing.T) {
+	f := begin(t)
+	a, b := f.join("a"), f.join("b")
+	token, old := a.newToken("svc", wire.RoleService), a.finish(obj{"profile": "brief", "node": "b"})
+	archive := b.backup()
+	a.ok("token.revoke", obj{"name": "svc"})
+	w := a.watchFleet(0)
+	b.finish(obj{"profile": "brief"})
+	w.hasAllOf(b)
+	b.Kill()
+
+	restored := f.restore("restored", archive).up()
+	restored.as(token).refused(wire.CodeUnauthenticated, "whoami", nil)
+	fresh := restored.finish(obj{"profile": "brief"})
+	for _, e := range w.until("the new agent's end", endOf(fresh)) {
+		expect.Equal(t, "whether the restored node sent an event of "+e.AgentID, e.Node == "restored", e.AgentID == fresh.AgentID)
+	}
+	// a remembers that the agent was on b, and must not hold to that for ever.
+	a.try("inspect", about(old))
+	expect.Equal(t, "where the old agent is", call[wire.Status](a, "inspect", about(old)).Node, "restored")
+}
+
+func TestARestoredCopyDoesNotStandInForALiveAgent(t *testing.T) {
+	f := begin(t)
+	a, b := f.join("a"), f.join("b")
+	var agents []wire.Status
+	for range 8 { // whichever node answers first
+		agents = append(agents, b.start(obj{"profile": "idle"}))
+	}
+	f.restore("restored", b.backup()).up()
+	for _, agent := range agents {
+		a.ok("stop", about(agent))
+		expect.Equal(t, "on b", call[wire.Status](b, "inspect", about(agent)).State, wire.StateStopped)
+	}
+}
+
+func TestANewerFleetIsRefused(t *testing.T) {
+	f := begin(t)
+	a := f.join("a")
+	a.Kill()
+	js, stream := f.stream()
+	settings := stream.CachedInfo().Config
+	settings.Description = strings.Replace(settings.Description, "format 1", "format 2", 1)
+	_, err := js.UpdateStream(t.Context(), settings)
+	expect.OK(t, err)
+	a.isRefused("upgrade acpd")
+}

@@ -1,0 +1,77 @@
+package fleettest
+
+import (
+	"testing"
+
+	"github.com/acpd/acpd/cmd/internal/expect"
+	"github.com/acpd/acpd/cmd/internal/harness"
+	"github.com/acpd/acpd/config/wire"
+)
+
+func (n node) awaitRejected(token string) {
+	n.t.Helper()
+	harness.Eventually(n.t, n.name+" rejects the token", func() bool { return n.as(token).try("whoami", nil).Error != nil })
+}
+
+func TestTokensWorkAndEndOnEveryNode(t *testing.T) {
+	f := begin(t)
+	a, b := f.join("a"), f.join("b")
+	token := a.newToken("op", wire.RoleOperator)
+	lines := b.as(token).follow(a.start(obj{"profile": "idle"}))
+	b.refused(wire.CodeConflict, "token.create", obj{"name": "op", "role": "guest"})
+	replaced := call[wire.NewToken](b, "token.create", obj{"name": "op", "role": "guest", "replace": true}).Token
+	a.as(token).refused(wire.CodeUnauthenticated, "whoami", nil)
+	expect.Contains(t, lines.ended().Error(), "StatusPolicyViolation")
+	expect.Equal(t, "role", call[wire.Identity](a.as(replaced), "whoami", nil).Role, wire.RoleGuest)
+	a.ok("token.revoke", obj{"name": "op"})
+	b.as(replaced).refused(wire.CodeUnauthenticated, "whoami", nil)
+
+	b.as(a.Token).refused(wire.CodeUnauthenticated, "whoami", nil)
+	expect.Equal(t, "through its own node", a.finish(obj{"command": "true", "node": "b"}).Owner, "owner")
+
+	same := obj{"name": "contested", "role": "guest"}
+	onA, onB := a.later(t.Context(), "token.create", same), b.later(t.Context(), "token.create", same)
+	if (onA().Error == nil) == (onB().Error == nil) {
+		t.Errorf("of two tokens with one name: %v and %v", onA().Error, onB().Error)
+	}
+}
+
+func TestRevocationsCrossAnOutageBothWays(t *testing.T) {
+	f := begin(t)
+	a, b := f.join("a"), f.join("b")
+	outside, inside := a.newToken("outside", wire.RoleViewer), a.newToken("inside", wire.RoleViewer)
+	b.cutOff()
+	a.ok("token.revoke", obj{"name": "outside"})
+	unheardOf := a.newToken("new", wire.RoleViewer)
+	b.try("token.revoke", obj{"name": "inside"}).unavailable(t, true, "")
+	b.Crash() // the copies and the revocation are on its disk
+	b.as(outside).ok("whoami", nil)
+	b.as(inside).refused(wire.CodeUnauthenticated, "whoami", nil)
+	a.as(inside).ok("whoami", nil)
+
+	b.reconnect()
+	b.as(outside).refused(wire.CodeUnauthenticated, "whoami", nil)
+	b.as(unheardOf).ok("whoami", nil)
+	a.awaitRejected(inside)
+}
+
+func TestANodeBringsItsTokensAlong(t *testing.T) {
+	f := begin(t)
+	a, b := f.join("a"), f.prepare("b", "")
+	fleets := a.newToken("both", wire.RoleViewer)
+	inFleet := b.Env
+	b.Env = nil
+	b.Start()
+	own, displaced := b.newToken("own", wire.RoleViewer), b.newToken("both", wire.RoleOwner)
+	b.finish(obj{"profile": "brief"})
+	b.Kill()
+	b.Env = inFleet
+	b.up()
+	harness.Eventually(t, "a has b's token", func() bool { return a.as(own).try("whoami", nil).Error == nil })
+	for _, n := range []node{a, b} {
+		n.as(fleets).ok("whoami", nil)
+		n.as(displaced).refused(wire.CodeUnauthenticated, "whoami", nil)
+	}
+	expect.Contains(t, b.Output(), "has replaced this node's")
+	a.watchFleet(0).hasAllOf(b)
+}
