@@ -9,6 +9,7 @@ let notBefore = 0;
 /** @param {() => void} renderPage */
 export function renderWith(renderPage) {
   render = renderPage;
+  addEventListener("resize", invalidate);
   render();
 }
 

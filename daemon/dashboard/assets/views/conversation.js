@@ -4,6 +4,7 @@ import { NODE_AWAY } from "../api/link.js";
 import { failedElsewhere, failedWith } from "../api/socket.js";
 import { h, keyedList, setText, show } from "../lib/dom.js";
 import { invalidate } from "../lib/frame.js";
+import { watchScroll } from "../lib/scroll.js";
 import { composer } from "./composer.js";
 import { transcriptView } from "./transcript.js";
 import { button, empty } from "./widgets.js";
@@ -50,9 +51,9 @@ export function conversation(context, sessions) {
   const intro = isNew && (mirror.usableProfiles("agent:prompt").length
     ? empty("Start a conversation", "Choose a profile and send it a prompt. Its reply and its tool calls appear here as they happen.")
     : empty("Choose a conversation", "Your token can read runs, and has no profile to prompt."));
-  let pinnedAt = 0;
   /** @type {HTMLElement} */
   const pane = h("div", { class: "thread", tabindex: 0, role: "region", "aria-label": "Transcript" }, intro, problem, earlier, list);
+  const scroll = watchScroll(pane);
   const box = composer(context, isNew, (run) => {
     pinned = true;
     if (isNew) location.hash = `#/runs/${run.session_id}`;
@@ -60,13 +61,11 @@ export function conversation(context, sessions) {
   });
 
   function render() {
-    const atEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight < 24;
-    if (pane.scrollTop !== pinnedAt) pinned = atEnd || (pinned && pane.scrollTop > pinnedAt);
+    if (scroll.moved()) pinned = scroll.nearEnd() || (pinned && scroll.moved() > 0);
     transcripts([...runs.values()].sort((a, b) => a.after_seq - b.after_seq).slice(-limit));
     show(earlier, runs.size > limit);
     box.render(sessions.all.get(session_id));
-    if (pinned) pane.scrollTop = pane.scrollHeight;
-    pinnedAt = pane.scrollTop;
+    scroll.settle(pinned);
   }
   return { element: h("section", `card conversation${isNew ? " new" : ""}`, pane, box.element), render, sessionID: () => session_id };
 }

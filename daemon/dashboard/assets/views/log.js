@@ -4,6 +4,7 @@ import { setQuery } from "../lib/address.js";
 import { h, keyedList, setText, show } from "../lib/dom.js";
 import { clock, count } from "../lib/format.js";
 import { withoutColours } from "../lib/reveal.js";
+import { watchScroll } from "../lib/scroll.js";
 import { Log } from "../model/log.js";
 import { button, search, select } from "./widgets.js";
 
@@ -20,13 +21,12 @@ export function logView({ mirror, id, query, signal }) {
   const status = h("span", "muted");
   const lines = h("div");
   const rows = keyedList(lines, (/** @type {LogLine} */ line) => line.line, lineRow);
-  let pinnedAt = 0;
   const onscroll = () => {
-    const fromEnd = pane.scrollHeight - pane.scrollTop - pane.clientHeight;
-    if (log.following && pane.scrollTop < pinnedAt && fromEnd > 24) log.hold();
+    if (log.following && scroll.moved() < 0 && !scroll.nearEnd()) log.hold();
   };
   /** @type {HTMLElement} */
   const pane = h("div", { class: "log", role: "log", "aria-live": "off", "aria-label": "Log lines", tabindex: 0, onscroll }, lines);
+  const scroll = watchScroll(pane);
 
   let typing = 0;
   function oninput() {
@@ -42,12 +42,12 @@ export function logView({ mirror, id, query, signal }) {
     earlier.disabled = !log.hasEarlier;
     setText(status, describe(log));
     show(status, status.textContent);
+    if (scroll.resized()) scroll.settle(log.following);
     if (drawn === (drawn = `${log.lines[0]?.line} ${log.lines.at(-1)?.line} ${log.lines.length}`)) return;
     const anchor = /** @type {HTMLElement | null} */ (lines.firstElementChild);
     rows(log.lines);
-    if (log.following) pane.scrollTop = pane.scrollHeight;
-    else if (anchor?.isConnected) pane.scrollTop = anchor.offsetTop - 0.8 * pane.clientHeight;
-    pinnedAt = pane.scrollTop;
+    if (!log.following && anchor?.isConnected) pane.scrollTop = anchor.offsetTop - 0.8 * pane.clientHeight;
+    scroll.settle(log.following);
   }
 
   const toolbar = h("div", { class: "toolbar", oninput }, h("h2", {}, "Log"), text, level, earlier, follow);
