@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/acpd/acpd/config/wire"
 )
@@ -37,8 +38,10 @@ func setFleetName(c *Config, text string) error {
 // addFleetURL never quotes its text, which may hold a password.
 func addFleetURL(c *Config, text string) error {
 	u, err := url.Parse(text)
-	if err != nil || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) || u.Hostname() == "" || u.Port() != "" && !isPort(u.Port()) {
-		return errors.New("must be the URL of a NATS server, such as nats://127.0.0.1:4222 or tls://nats.example.com:4222")
+	// An "@" after the host means that a password has ended it early, and would be shown as one.
+	if err != nil || !slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) || u.Hostname() == "" || u.Port() != "" && !isPort(u.Port()) ||
+		strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		return errors.New("must be the URL of a NATS server, such as nats://127.0.0.1:4222, with any password percent-encoded")
 	}
 	c.Fleet.URLs = append(c.Fleet.URLs, u.String())
 	return nil

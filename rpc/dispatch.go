@@ -137,7 +137,8 @@ func (c *call) invoke(inv invocation) (_ any, err error) {
 	m := c.method
 	if inv.fleet && c.Fleet != nil {
 		return inv.run(c) // the agent may be anywhere
-	} else if inv.agentID != "" && m.NamesAgent() {
+	}
+	if inv.agentID != "" && m.NamesAgent() {
 		if c.agent, err = c.Registry.Find(inv.agentID, c.scope()); err != nil {
 			return nil, err
 		}

@@ -1,6 +1,6 @@
 package wire
 
-// NodeAuto, in place of a node's name, stands for the least loaded online node
+// NodeAuto stands, in place of a node's name, for the least loaded online node
 // that has the profile.
 const NodeAuto = "auto"
 

@@ -130,7 +130,7 @@ func openWatch[T any](ctx context.Context, kv jetstream.KeyValue) (map[string]*T
 	w, all := watch[T]{watcher.Updates()}, map[string]*T{}
 	// The library's goroutine waits for room in the channel, even after its context has ended.
 	context.AfterFunc(ctx, func() {
-		for range w.updates { //nolint:revive // draining is all
+		for range w.updates {
 		}
 	})
 	for {

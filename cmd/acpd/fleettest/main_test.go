@@ -222,24 +222,25 @@ func (n node) ok(method string, params obj) {
 	call[json.RawMessage](n, method, params)
 }
 
-func (m message) failed(t *testing.T, code wire.Code) *wire.Error {
+func (m message) failed(t *testing.T, code wire.Code) {
 	t.Helper()
 	if m.Error == nil || m.Error.Code != code {
 		t.Fatalf("got %.300s %v, want %v", m.Result, m.Error, code)
 	}
-	return m.Error
 }
 
 func (n node) refused(code wire.Code, method string, params obj) string {
 	n.t.Helper()
-	return n.try(method, params).failed(n.t, code).Error()
+	m := n.try(method, params)
+	m.failed(n.t, code)
+	return m.Error.Error()
 }
 
 // unavailable checks what a failure says of its effect, and which node it blames.
 func (m message) unavailable(t *testing.T, inDoubt bool, node string) {
 	t.Helper()
-	e := m.failed(t, wire.CodeUnavailable)
-	expect.Equal(t, e.Message, string(encode(e.Data)), string(encode(wire.ErrorData{Reason: "unavailable", MayHaveTakenEffect: &inDoubt, Node: node})))
+	m.failed(t, wire.CodeUnavailable)
+	expect.Equal(t, m.Error.Message, string(encode(m.Error.Data)), string(encode(wire.ErrorData{Reason: "unavailable", MayHaveTakenEffect: &inDoubt, Node: node})))
 }
 
 func (n node) start(params obj) wire.Status {

@@ -95,11 +95,11 @@ func newNATS(tb testing.TB, name string, options []NATSOption) *NATS {
 		Name: name, Address: address, URL: "nats://" + address, StoreDir: filepath.Join(dir, "store"),
 		tb: tb, configFile: filepath.Join(dir, "nats.conf"),
 	}
-	configuration := fmt.Sprintf("server_name: %q\nlisten: %q\njetstream {store_dir: %q}\n", name, address, n.StoreDir)
+	configuration := fmt.Appendf(nil, "server_name: %q\nlisten: %q\njetstream {store_dir: %q}\n", name, address, n.StoreDir)
 	for _, option := range options {
-		configuration += string(option) + "\n"
+		configuration = fmt.Appendln(configuration, option)
 	}
-	expect.OK(tb, os.WriteFile(n.configFile, []byte(configuration), 0o600))
+	expect.OK(tb, os.WriteFile(n.configFile, configuration, 0o600))
 	tb.Cleanup(func() {
 		n.Kill()
 		if output := n.output.String(); tb.Failed() {

@@ -106,7 +106,8 @@ func (c *Caller) pull(ctx context.Context, deadline time.Time) error {
 func (c *Caller) take(reply frame) {
 	if reply.op == opWait {
 		return
-	} else if len(c.unread) == 0 {
+	}
+	if len(c.unread) == 0 {
 		c.unread = reply.data
 	} else {
 		c.unread = append(c.unread, reply.data...)
