@@ -1,6 +1,8 @@
 package exchange
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"iter"
 	"sync"
@@ -46,9 +48,7 @@ func (a *answer) pull(m *nats.Msg, number uint32) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if number == a.number+1 && a.cut > 0 {
-		if a.output, a.number, a.cut = a.output[a.cut:], number, 0; len(a.output) == 0 {
-			a.output = nil // a quiet stream holds no buffer
-		}
+		a.output, a.number, a.cut = dropFront(a.output, a.cut), number, 0
 		select {
 		case a.room <- struct{}{}:
 		default:
@@ -64,10 +64,18 @@ func (a *answer) pull(m *nats.Msg, number uint32) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		if a.waiting == m {
-			a.waiting = nil
+			a.waiting, a.output = nil, nil // a quiet stream holds no buffer
 			respond(m, opWait, nil)
 		}
 	})
+}
+
+// dropFront reuses the buffer when little is left in it, which spares a busy stream's collector.
+func dropFront(buffer []byte, n int) []byte {
+	if len(buffer)-n > maxPiece {
+		return buffer[n:]
+	}
+	return append(buffer[:0], buffer[n:]...)
 }
 
 // flush gives a piece to the pull that is waiting, if there are both. The caller holds mu.
@@ -76,7 +84,9 @@ func (a *answer) flush() bool {
 		return false
 	}
 	if a.cut == 0 {
-		a.cut = min(len(a.output), pieceSize(a.nc))
+		piece := a.output[:min(len(a.output), pieceSize(a.nc))]
+		// Whole messages spare the caller a copy.
+		a.cut = cmp.Or(bytes.LastIndexByte(piece, '\n')+1, len(piece))
 	}
 	op := opPiece
 	if a.ended && a.cut == len(a.output) {

@@ -61,8 +61,10 @@ type frame struct {
 	data   []byte
 }
 
-func (f frame) encode() []byte {
-	message := append(append(make([]byte, 0, headerSize+len(f.data)), version, byte(f.op)), f.id[:]...)
+func (f frame) encode() []byte { return f.appendTo(make([]byte, 0, headerSize+len(f.data))) }
+
+func (f frame) appendTo(message []byte) []byte {
+	message = append(append(message, version, byte(f.op)), f.id[:]...)
 	return append(binary.LittleEndian.AppendUint32(message, f.number), f.data...)
 }
 

@@ -98,5 +98,12 @@ func (s *Server) newAnswer(id id) *answer {
 	return a
 }
 
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // respond drops a failure, after which the caller repeats its pull or gives up.
-func respond(m *nats.Msg, op op, data []byte) { _ = m.Respond(frame{op: op, data: data}.encode()) }
+func respond(m *nats.Msg, op op, data []byte) {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	*buffer = frame{op: op, data: data}.appendTo((*buffer)[:0])
+	_ = m.Respond(*buffer)
+}
