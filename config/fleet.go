@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/acpd/acpd/config/wire"
 )
@@ -26,10 +27,10 @@ type Fleet struct {
 }
 
 // fleetName is what NATS allows in a subject's token, a stream's name and a bucket's alike.
-var fleetName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+var fleetName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`) })
 
 func setFleetName(c *Config, text string) error {
-	if c.Fleet.Name = text; !fleetName.MatchString(text) {
+	if c.Fleet.Name = text; !fleetName().MatchString(text) {
 		return fmt.Errorf(`%.64q cannot name a fleet: use up to 64 letters, digits, "-" and "_"`, text)
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -32,11 +33,11 @@ func parseInt(text string, bits int) (int64, error) {
 	return n, nil
 }
 
-var quantityPattern = regexp.MustCompile(`^(\d+(?:\.\d+)?)\s*([a-z]*)$`)
+var quantityPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d+(?:\.\d+)?)\s*([a-z]*)$`) })
 
 // splitQuantity splits text such as "1.5 GB" into its number and its unit, in lower case.
 func splitQuantity(text string) (n float64, unit string, ok bool) {
-	match := quantityPattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	match := quantityPattern().FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
 	if match == nil {
 		return 0, "", false
 	}

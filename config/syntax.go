@@ -7,6 +7,7 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -67,18 +68,18 @@ var syntaxFixes = map[string]struct {
 }
 
 var (
-	syntaxPattern = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	anchorPattern = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
+	syntaxPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`) })
+	anchorPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^unknown anchor '(.*)' referenced$`) })
 )
 
 // explainSyntax adds a place and advice to an error from parsing into nodes.
 // Those are fixed phrases, with one exception that is reworded here.
 func explainSyntax(file string, data []byte, err error) error {
-	match := syntaxPattern.FindStringSubmatch(err.Error())
+	match := syntaxPattern().FindStringSubmatch(err.Error())
 	at, complaint := place{source: file}, match[2]
 	at.line, _ = strconv.Atoi(match[1]) // 0, for no line, when it names none
 
-	if anchor := anchorPattern.FindStringSubmatch(complaint); anchor != nil {
+	if anchor := anchorPattern().FindStringSubmatch(complaint); anchor != nil {
 		// The anchor's "name" may well be a password that starts with a star.
 		if before, _, found := bytes.Cut(data, []byte("*"+anchor[1])); found {
 			at.line = 1 + bytes.Count(before, []byte("\n"))

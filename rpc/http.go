@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/acpd/acpd/config/wire"
@@ -66,11 +67,13 @@ func (s *Server) bearer(r *http.Request) (*auth.Principal, error) {
 	return s.Keyring.Authenticate(strings.TrimSpace(token))
 }
 
-var traceParent = regexp.MustCompile(`^[0-9a-f]{2}-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}`)
+var traceParent = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[0-9a-f]{2}-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}`)
+})
 
 // traceID returns the trace id of a W3C traceparent header, or "".
 func traceID(r *http.Request) string {
-	if m := traceParent.FindStringSubmatch(r.Header.Get("Traceparent")); m != nil && strings.Trim(m[1], "0") != "" {
+	if m := traceParent().FindStringSubmatch(r.Header.Get("Traceparent")); m != nil && strings.Trim(m[1], "0") != "" {
 		return m[1]
 	}
 	return ""

@@ -15,6 +15,7 @@ package backup
 import (
 	"path"
 	"regexp"
+	"sync"
 )
 
 const (
@@ -28,7 +29,7 @@ const (
 )
 
 // segmentName admits no dot or separator that could lead out of a directory.
-var segmentName = regexp.MustCompile(`^agents/[0-9A-Z]{26}/[0-9]{20}\.log$`)
+var segmentName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^agents/[0-9A-Z]{26}/[0-9]{20}\.log$`) })
 
 // Segment returns the name of the entry for a file of an agent's log.
 func Segment(agentID, file string) string { return path.Join("agents", agentID, file) }

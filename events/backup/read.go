@@ -40,7 +40,7 @@ func Read(in io.Reader, visit func(name string, content io.Reader) error) (manif
 			return manifest, err
 		case err != nil:
 			return manifest, damaged(err)
-		case header.Typeflag != tar.TypeReg, first && header.Name != Database, !first && !segmentName.MatchString(header.Name):
+		case header.Typeflag != tar.TypeReg, first && header.Name != Database, !first && !segmentName().MatchString(header.Name):
 			return manifest, damaged(fmt.Errorf("the entry %.128q does not belong there", header.Name))
 		}
 		if err := visit(header.Name, damageReader{entries}); err != nil {
