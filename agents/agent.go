@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events"
@@ -54,6 +55,9 @@ func (a *Agent) Owner() string { return a.view.Load().Owner }
 
 // Finished reports whether the agent is in a final state.
 func (a *Agent) Finished() bool { return a.view.Load().State.Final() }
+
+// EndedAt returns when a finished agent ended.
+func (a *Agent) EndedAt() time.Time { return a.view.Load().EndedAt }
 
 // Converses reports whether the agent speaks the Agent Client Protocol.
 func (a *Agent) Converses() bool { return a.view.Load().Spec.Protocol == wire.ProtocolACP }

@@ -162,5 +162,8 @@ func (d *daemon) reload(ctx context.Context) {
 	d.metrics.setProfiles(cfg.Profiles)
 	d.registry.SetProfiles(cfg.Profiles)
 	d.registry.Autostart(ctx, auth.OwnerName)
+	if d.fleet != nil {
+		d.fleet.Redescribe(ctx)
+	}
 	d.log.Info("reloaded the profiles; other settings change at the next start", "profiles", len(cfg.Profiles))
 }

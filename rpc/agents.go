@@ -55,7 +55,9 @@ func (c *call) useProfile(name string) (*config.Profile, error) {
 		for _, visible := range c.visibleProfiles() {
 			names = append(names, visible.Name)
 		}
-		if likely, ok := config.Suggest(name[:min(len(name), 256)], names); ok {
+		if nodes := c.nodesWith(name); len(nodes) > 0 {
+			return nil, wire.Errorf(wire.CodeNotFound, "the node %q has no profile %.128q: ask for the node %q, or for one of %s", c.Node, name, wire.NodeAuto, few(nodes))
+		} else if likely, ok := config.Suggest(name[:min(len(name), 256)], names); ok {
 			return nil, wire.Errorf(wire.CodeNotFound, "there is no profile %.128q: did you mean %q?", name, likely)
 		}
 		return nil, wire.Errorf(wire.CodeNotFound, "there is no profile %.128q: those that you can use are %q", name, names)

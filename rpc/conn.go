@@ -40,7 +40,7 @@ type conn struct {
 	adapter   adapter
 	// sink returns where a subscription's events go. It is nil on a POST.
 	sink  func(ctx context.Context, subscription string, batched bool) events.Sink
-	bulky chan struct{}
+	lanes lanes
 	work  sync.WaitGroup
 	// download takes the archive of a backup. It is nil on every other route.
 	download io.Writer
@@ -50,7 +50,7 @@ type conn struct {
 }
 
 func (s *Server) newConn(caller *auth.Principal, traceID string) *conn {
-	c := &conn{server: s, traceID: traceID, source: wire.SourceRPC, bulky: make(chan struct{}, maxBulky), streams: map[string]*stream{}}
+	c := &conn{server: s, traceID: traceID, source: wire.SourceRPC, streams: map[string]*stream{}}
 	c.ctx, c.end = context.WithCancelCause(turns.WithPacer(s.closing, func(ctx context.Context, piece func()) { c.share.work(ctx, piece) }))
 	c.adapter.inFlight = map[uint64]*slot{}
 	if caller != nil {
@@ -120,13 +120,8 @@ func (c *conn) Handle(_ context.Context, rpc *jsonrpc2.Conn, req *jsonrpc2.Reque
 }
 
 func (c *conn) run(rpc *jsonrpc2.Conn, req *jsonrpc2.Request, call *call) {
-	if call.method.is(bulky) {
-		c.bulky <- struct{}{}
-		defer func() { <-c.bulky }()
-		if c.ctx.Err() != nil {
-			return
-		}
-	}
+	call.queues = call.method.is(bulky)
+	defer call.leaveLane()
 	result, failure := c.server.dispatch(call, c.adapter.paramsOf(req.ID))
 	var encoded []byte
 	if failure == nil {

@@ -34,6 +34,9 @@ type call struct {
 	agent *agents.Agent
 	// afterReply runs once the reply has been sent.
 	afterReply func()
+	// queues is set for a call that must wait for a slot in a lane, and lane once it has one.
+	queues bool
+	lane   *lane
 
 	// here is set for a call that has been routed to this node already.
 	here bool
@@ -112,6 +115,9 @@ func (c *call) run(params json.RawMessage) (result any, err error) {
 		var node string
 		if node, err = c.route(inv); c.afterRun != nil {
 			defer c.afterRun()
+		}
+		if err == nil {
+			err = c.enterLane(node, inv)
 		}
 		if err == nil && node != c.Node {
 			return c.forward(node, inv)

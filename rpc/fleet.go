@@ -32,7 +32,7 @@ type Fleet interface {
 	// which it is tied to. With no node it only looks.
 	Pin(ctx context.Context, key, node string) (string, error)
 	// PinLater ties a key to this node once that is possible.
-	PinLater(key string)
+	PinLater(key string) error
 	// Seq returns a position in the fleet's events that is not after the present.
 	Seq(ctx context.Context) uint64
 	// Subscribe opens the fleet's stored events after a seq, or with nil from the present.
@@ -85,6 +85,17 @@ func (s *Server) checkMember(name string) error {
 		err = wire.Errorf(wire.CodeNotFound, "there is no node %.128q: the nodes are %s", name, few(names))
 	}
 	return err
+}
+
+// nodesWith names the other members that have a profile, if the caller may know of it.
+func (c *call) nodesWith(profile string) (names []string) {
+	members, _ := c.members() // it is only for a hint
+	for _, m := range members {
+		if m.Name != c.Node && slices.Contains(m.Profiles, profile) && c.caller.MayUse(profile) {
+			names = append(names, m.Name)
+		}
+	}
+	return names
 }
 
 // nodes asks every member how it is. Being online is nothing more than answering.

@@ -18,15 +18,11 @@ const rejoinInterval = time.Second
 
 // subscribeToFleet opens the stored events of every node, and their lines if the filter names those.
 func (c *call) subscribeToFleet(p wire.SubscribeParams, filter events.Filter) (Source, error) {
-	if t := (target{"agent", p.AgentID}); t.isID() {
-		filter.AgentID = strings.ToUpper(t.Ref)
-	} else if t.Ref != "" {
-		found, _, err := c.search(search{t, c.caller.Name, c.caller.SeesAll()})
-		if err != nil {
-			return nil, err
-		} else if filter.AgentID = found.ID; !found.visible() {
-			return nil, wire.Errorf(wire.CodeNotFound, "there is no agent %.128q on any node", t.Ref)
-		}
+	var err error
+	if filter.AgentID, err = c.idInFleet(target{"agent", p.AgentID}); err != nil {
+		return nil, err
+	} else if _, err = c.idInFleet(target{"run", p.RunID}); err != nil {
+		return nil, err
 	}
 	stored, err := c.Fleet.Subscribe(c.ctx, filter, p.AfterSeq)
 	if err != nil {
@@ -43,6 +39,21 @@ func (c *call) subscribeToFleet(p wire.SubscribeParams, filter events.Filter) (S
 		}
 	}
 	return s, nil
+}
+
+// idInFleet returns the id of a target, if it names one. An id that may be on a
+// silent node is taken at its word, since the stream has that node's events.
+func (c *call) idInFleet(t target) (string, error) {
+	if t.Ref == "" {
+		return "", nil
+	}
+	found, _, err := c.search(search{t, c.caller.Name, c.caller.SeesAll()})
+	if err != nil && t.isID() {
+		return strings.ToUpper(t.Ref), nil
+	} else if err == nil && !found.visible() {
+		err = wire.Errorf(wire.CodeNotFound, "there is no %s %.128q on any node", t.Kind, t.Ref)
+	}
+	return found.ID, err
 }
 
 // A fleetSource adds each node's lines to the fleet's stored events.

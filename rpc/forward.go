@@ -65,6 +65,9 @@ func (c *call) forward(node string, inv invocation) (result any, err error) {
 		return nil, c.ctx.Err() // it is the caller that has gone
 	}
 	c.locations.drop(node) // its data may turn up on another, from a backup
+	if c.lane != nil {
+		c.lane.silences.Add(1)
+	}
 	if *failure.Data.MayHaveTakenEffect && !c.method.is(changes) {
 		err = wire.Unreachable(node, false, "the node %q has fallen silent", node)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/oklog/ulid/v2"
 
@@ -45,7 +46,8 @@ type sighting struct {
 	// Copy says that it was restored from a backup, so its original may still be at work.
 	Copy bool `json:"copy,omitempty"`
 
-	node string
+	node    string
+	endedAt time.Time // known only of this node's
 }
 
 func (s sighting) visible() bool { return s.ID != "" && !s.Hidden }
@@ -67,7 +69,7 @@ func (s *Server) look(q search) sighting {
 	switch q.Kind {
 	case "agent":
 		if a, covered := s.Registry.Lookup(q.Ref, scope); a != nil {
-			return sighting{ID: a.ID(), Hidden: !covered, Unfinished: !a.Finished(), node: s.Node}
+			return sighting{ID: a.ID(), Hidden: !covered, Unfinished: !a.Finished(), node: s.Node, endedAt: a.EndedAt()}
 		}
 		return sighting{}
 	case "session":
@@ -154,6 +156,11 @@ func (c *call) search(q search) (best sighting, hidden []string, err error) {
 			best = s
 		}
 	}
+	// A name that meant this node's agent until that ended must not pass to its
+	// contemporary, or a repeated stop would end both.
+	if id, _ := ulid.Parse(best.ID); best.Unfinished && own.visible() && !q.isID() && c.method.is(changes) && id.Timestamp().Before(own.endedAt) {
+		unfinished = append(unfinished, fmt.Sprintf("%s on %s", own.ID, own.node))
+	}
 	// A finished agent must not stand in for a namesake that may be at work, or a restart would run it twice.
 	certain := best.settles(q) || best.Unfinished || best.node == c.Node || !c.method.is(changes)
 	switch slices.Sort(unfinished); {
@@ -161,6 +168,8 @@ func (c *call) search(q search) (best sighting, hidden []string, err error) {
 		return sighting{}, nil, wire.Errorf(wire.CodeConflict, "several agents are named %.128q: use the id of one, %s", q.Ref, few(unfinished))
 	case best.visible() && (certain || len(silent) == 0):
 		return best, nil, nil
+	case err != nil:
+		err = wire.Unreachable("", false, "this node has no %s %.128q, and cannot ask the others: node.list says why", q.Kind, q.Ref)
 	case len(silent) > 0:
 		node := ""
 		if len(silent) == 1 {

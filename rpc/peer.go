@@ -90,7 +90,9 @@ func (s *Server) answerCall(ctx context.Context, r *peerCall, send func(iter.Seq
 	_ = send(slices.Values([][]byte{encodeReply(result, nil)})) // it fails only once ctx has ended
 	c.afterReply()
 	conn.work.Wait()
-	if cause := context.Cause(conn.ctx); cause != nil {
+	if cause := context.Cause(conn.ctx); s.closing.Err() != nil {
+		failure = wire.Unreachable(s.Node, false, "the node %q is shutting down", s.Node)
+	} else if cause != nil {
 		failure = Failure(cause)
 	}
 	return append([]byte("\n"), encodeReply(nil, failure)...)

@@ -59,8 +59,7 @@ func (c *call) place(asked string, work placement, principal *auth.Principal) (n
 	case c.ctx.Err() != nil:
 		return "", c.ctx.Err()
 	case pinErr != nil && asked == "":
-		c.Fleet.PinLater(work.key) // a node works on when it is cut off
-		return c.Node, nil
+		return c.Node, c.Fleet.PinLater(work.key) // a node works on when it is cut off
 	case pinErr != nil:
 		return "", pinErr
 	case pinned == "":

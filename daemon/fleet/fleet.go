@@ -79,10 +79,10 @@ type Fleet struct {
 	// absence says why the node is not in the fleet now, or is nil.
 	absence atomic.Pointer[error]
 
-	roster   roster
-	self     identity
-	lastSeq  atomic.Uint64
-	unpinned unpinned
+	roster  roster
+	self    identity
+	lastSeq atomic.Uint64
+	rival   rival // only for sessions
 	// unshared is poked when tokens or pins are waiting to be stored.
 	unshared chan struct{}
 
@@ -158,9 +158,12 @@ func (f *Fleet) attend(ctx context.Context, settled chan<- error) {
 			}
 			settle(nil)
 		})
-		if connected.Err() != nil {
-			err, pause = f.link.problem(), minPause
-		} else if isRefusal(err) {
+		switch {
+		case connected.Err() != nil:
+			err, pause, f.rival.silentSince = f.link.problem(), minPause, time.Time{}
+		case errors.As(err, new(deferral)):
+			settle(nil)
+		case isRefusal(err):
 			settle(err)
 		}
 		release()

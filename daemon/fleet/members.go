@@ -2,14 +2,12 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/acpd/acpd/config/wire"
-	"github.com/acpd/acpd/daemon/fleet/internal/exchange"
 )
 
 // A member is a node as it last joined.
@@ -21,13 +19,6 @@ type member struct {
 	// Term counts the processes that have had the name.
 	Term uint64 `json:"term"`
 }
-
-// A refusal is a reason to stay out of the fleet that waiting may not cure.
-type refusal string
-
-func (r refusal) Error() string { return string(r) }
-
-func isRefusal(err error) bool { return errors.As(err, new(refusal)) }
 
 // A roster is this node's copy of the members.
 type roster struct {
@@ -74,14 +65,15 @@ func (f *Fleet) claim(ctx context.Context, s *stores) (follow func() error, err 
 	if err != nil {
 		return nil, err
 	}
-	me := &member{Node: f.host.Describe(), ID: f.self.get().ID, Instance: f.instance}
-	me.Online, me.Load = false, 0
+	me := f.describe()
 	for key, m := range all {
 		if m.ID != me.ID || m.Name == me.Name {
 			continue
 		}
 		// This node has been renamed, or else it is a copy of that one.
-		if err := f.checkGone(ctx, m, "the data directory is a copy of that of the live node %q: give this node one of its own"); err != nil {
+		if alive, err := f.answers(ctx, m); alive {
+			return nil, refusal(fmt.Sprintf("the data directory is a copy of that of the live node %q: give this node one of its own", m.Name))
+		} else if err != nil {
 			return nil, err
 		} else if err := s.nodes.Delete(ctx, key); err != nil {
 			return nil, err
@@ -91,17 +83,17 @@ func (f *Fleet) claim(ctx context.Context, s *stores) (follow func() error, err 
 	fresh := false
 	me, err = update(ctx, s.nodes, keyFor(me.Name), func(holder *member) (*member, error) {
 		if fresh = holder == nil || holder.Instance != f.instance; !fresh {
-			return nil, nil
+			return f.redescribed(holder), nil
 		} else if holder == nil {
 			return me, nil
 		}
 		me.Term = holder.Term + 1
-		return me, f.checkGone(ctx, holder, `a live node of this fleet is already named %q: set "node" to another name, or stop that one`)
+		return me, f.checkVacant(ctx, holder)
 	})
 	if err != nil {
 		return nil, err
 	}
-	all[keyFor(me.Name)] = me
+	all[keyFor(me.Name)], f.rival = me, rival{}
 	if f.roster.replace(all); fresh {
 		f.announce(ctx, news{Member: me})
 	}
@@ -119,13 +111,27 @@ func (f *Fleet) claim(ctx context.Context, s *stores) (follow func() error, err 
 	}, nil
 }
 
-// checkGone refuses with a message about a member, if that still answers.
-func (f *Fleet) checkGone(ctx context.Context, m *member, message string) error {
-	alive, err := exchange.Ping(ctx, f.link.Conn, f.subject("node", m.Instance))
-	if alive {
-		return refusal(fmt.Sprintf(message, m.Name))
+// Redescribe stores the node's profiles, so that they are known while it is offline.
+// If that fails, its next session does.
+func (f *Fleet) Redescribe(ctx context.Context) {
+	if s, err := f.opened(); err == nil {
+		_, _ = update(ctx, s.nodes, keyFor(f.options.Node), func(holder *member) (*member, error) { return f.redescribed(holder), nil })
 	}
-	return err
+}
+
+// redescribed returns nil unless a member is this process, and out of date.
+func (f *Fleet) redescribed(m *member) *member {
+	if now := f.describe(); m != nil && m.Instance == f.instance && !slices.Equal(m.Profiles, now.Profiles) {
+		now.Term = m.Term
+		return now
+	}
+	return nil
+}
+
+func (f *Fleet) describe() *member {
+	me := &member{Node: f.host.Describe(), ID: f.self.get().ID, Instance: f.instance}
+	me.Online, me.Load = false, 0
+	return me
 }
 
 // Members returns every node that has joined, by name.

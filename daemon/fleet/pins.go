@@ -1,16 +1,18 @@
 package fleet
 
 import (
+	"bytes"
 	"context"
-	"sync"
 	"time"
+
+	"github.com/acpd/acpd/events"
+	"github.com/acpd/acpd/events/store"
 )
 
 const (
 	// A pin that is used is stored afresh after this long, so that it lasts for as long as it is.
 	pinRenewal = time.Hour
-	// maxUnpinned bounds the keys that wait for NATS.
-	maxUnpinned = 100_000
+	pinsAtOnce = 1000
 )
 
 type pin struct {
@@ -52,36 +54,36 @@ func (f *Fleet) Pin(ctx context.Context, key, node string) (string, error) {
 	return p.Node, nil
 }
 
-// unpinned holds the keys of work that this node took while it was cut off.
-type unpinned struct {
-	mu   sync.Mutex
-	keys []string
+// PinLater ties a key to this node once that is possible, in this process or a later one.
+func (f *Fleet) PinLater(key string) error {
+	defer f.ShareLater()
+	return f.options.Journal.Commit(events.Change{Write: func(tx store.Tx) error { return tx.Put(store.Unpinned, []byte(key), true) }})
 }
 
-// PinLater ties a key to this node once that is possible.
-func (f *Fleet) PinLater(key string) {
-	u := &f.unpinned
-	u.mu.Lock()
-	if len(u.keys) < maxUnpinned {
-		u.keys = append(u.keys, key)
-	}
-	u.mu.Unlock()
-	f.ShareLater()
-}
-
-// storeUnpinned is only called by one session at a time.
+// storeUnpinned pins the keys of work that this node took while it was cut off.
 func (f *Fleet) storeUnpinned(ctx context.Context) error {
-	u := &f.unpinned
-	u.mu.Lock()
-	keys := u.keys
-	u.mu.Unlock()
-	for _, key := range keys {
-		if _, err := f.Pin(ctx, key, f.options.Node); err != nil {
+	for from := []byte(nil); ; {
+		var keys [][]byte
+		err := f.options.Journal.View(func(tx store.Tx) error {
+			for key := range tx.Ascend(store.Unpinned, from) {
+				if keys = append(keys, bytes.Clone(key)); len(keys) == pinsAtOnce {
+					break
+				}
+			}
+			return nil
+		})
+		if err != nil || len(keys) == 0 {
 			return err
 		}
-		u.mu.Lock()
-		u.keys = u.keys[1:]
-		u.mu.Unlock()
+		for _, key := range keys {
+			if _, err := f.Pin(ctx, string(key), f.options.Node); err != nil {
+				return err
+			}
+		}
+		pinned := events.Change{Kind: events.Fact, Write: func(tx store.Tx) error { return tx.Delete(store.Unpinned, keys...) }}
+		if err := f.options.Journal.Commit(pinned); err != nil || len(keys) < pinsAtOnce {
+			return err
+		}
+		from = keys[len(keys)-1] // on a full disk, they are still there
 	}
-	return nil
 }

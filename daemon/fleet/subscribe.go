@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -73,7 +74,7 @@ func (f *Fleet) Subscribe(ctx context.Context, filter events.Filter, after *uint
 			s.start.Since = m.Time.UTC()
 		}
 	}
-	s.seq, s.epoch = s.start.Seq, stream.CachedInfo().Config.Description
+	s.seq, s.epoch, s.newest = s.start.Seq, stream.CachedInfo().Config.Description, landmark{state.LastSeq, state.LastTime}
 	return s, nil
 }
 
@@ -86,6 +87,42 @@ type subscription struct {
 
 	seq   uint64
 	batch events.Batch
+
+	newest landmark
+	// shortSince is when the stream was first seen to end before newest, if it still does.
+	shortSince time.Time
+}
+
+// A landmark is a message that the stream has had.
+type landmark struct {
+	number uint64
+	stored time.Time
+}
+
+var errStreamLost = finalError{wire.Errorf(wire.CodeConflict, "NATS has lost the fleet's events: list again and subscribe from there")}
+
+// checkSame fails unless the stream has gone on from what was read. One that has
+// lost its end, as in a power cut, gives the same numbers to other events.
+func (s *subscription) checkSame(ctx context.Context, stream jetstream.Stream) error {
+	info := stream.CachedInfo()
+	if info.Config.Description != s.epoch {
+		return errStreamLost
+	} else if info.State.LastSeq < s.newest.number {
+		if s.shortSince = cmp.Or(s.shortSince, time.Now()); time.Since(s.shortSince) > storeTimeout {
+			return errStreamLost
+		}
+		return errors.New("a new leader may still be catching up")
+	}
+	if s.shortSince = (time.Time{}); s.newest.number < max(info.State.FirstSeq, 1) {
+		return nil
+	}
+	m, err := stream.GetMsg(ctx, s.newest.number)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil
+	} else if err == nil && !m.Time.Equal(s.newest.stored) {
+		return errStreamLost
+	}
+	return err
 }
 
 // A finalError is one that another try would not cure.
@@ -117,8 +154,8 @@ func (s *subscription) read(ctx context.Context, sink events.Sink) error {
 	stream, err := s.fleet.openStream(ctx)
 	if err != nil {
 		return err
-	} else if stream.CachedInfo().Config.Description != s.epoch {
-		return finalError{wire.Errorf(wire.CodeConflict, "NATS has lost the fleet's events: list again and subscribe from there")}
+	} else if err := s.checkSame(ctx, stream); err != nil {
+		return err
 	}
 	if first := stream.CachedInfo().State.FirstSeq; first > s.nextMessage() {
 		s.addGap(lastOf(first - 1))
@@ -149,6 +186,9 @@ func (s *subscription) read(ctx context.Context, sink events.Sink) error {
 			return err
 		} else if about.Sequence.Consumer != delivered {
 			return errors.New("a message was lost on its way")
+		}
+		if about.Sequence.Stream > s.newest.number {
+			s.newest = landmark{about.Sequence.Stream, about.Timestamp}
 		}
 		if err := s.take(ctx, stream, about.Sequence.Stream, m); err != nil {
 			return err

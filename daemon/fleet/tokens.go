@@ -2,6 +2,9 @@ package fleet
 
 import (
 	"context"
+	"errors"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/acpd/acpd/rpc/auth"
 )
@@ -81,6 +84,9 @@ func (f *Fleet) Share(ctx context.Context, name string, change func(*auth.Record
 		}
 		return &next, err
 	})
+	if _, refused := errors.AsType[*jetstream.APIError](err); refused {
+		f.options.Log.Warn("NATS will not store a token", "error", err)
+	}
 	if err != nil {
 		return auth.Record{}, f.unavailable(tried, err)
 	}

@@ -26,7 +26,9 @@ const (
 	Events  Bucket = "events"   // seq; two lines of JSON, the envelope and the event
 	Marks   Bucket = "marks"    // agent id
 	Audit   Bucket = "audit"    // serial number
-	Fleet   Bucket = "fleet"    // "self"
+
+	Fleet    Bucket = "fleet"    // "self"
+	Unpinned Bucket = "unpinned" // the hash of a key that the fleet has yet to hear of
 
 	Mentions Bucket = "mentions" // number of a stretch of the journal, and an agent id
 

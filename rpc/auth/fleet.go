@@ -1,7 +1,9 @@
 package auth
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"maps"
 	"slices"
 	"time"
@@ -25,19 +27,21 @@ type Sharer interface {
 // ShareWith makes the keyring one of a fleet's. It must be called before any other method.
 func (k *Keyring) ShareWith(fleet Sharer) { k.fleet = fleet }
 
-// Supersedes reports whether r takes the place of another record of its name.
-// Every node comes to the same answer, in whatever order it hears of them.
+// Supersedes reports whether r follows another record in one lineage. Every node
+// comes to the same answer, in whatever order it hears of them. Between lineages the
+// fleet's stands, so a node that joins does not bring a token down with its own.
 func (r Record) Supersedes(other Record) bool {
-	if r.Shared != other.Shared {
-		return r.Shared // a node that joins does not bring down the fleet's token with its own
+	if r.Lineage != other.Lineage {
+		return false
 	} else if !r.ChangedAt.Equal(other.ChangedAt) {
 		return r.ChangedAt.After(other.ChangedAt)
 	}
 	return r.Hash < other.Hash
 }
 
-// after dates r so that it follows an earlier record, whatever the clocks say.
+// after makes r follow an earlier record, which may be none, whatever the clocks say.
 func (r Record) after(earlier Record) Record {
+	r.Lineage = cmp.Or(earlier.Lineage, rand.Text())
 	if r.ChangedAt = time.Now().UTC(); !r.ChangedAt.After(earlier.ChangedAt) {
 		r.ChangedAt = earlier.ChangedAt.Add(time.Nanosecond)
 	}
@@ -57,10 +61,10 @@ func (k *Keyring) Adopt(r Record) (displaced bool, err error) {
 	k.changing.Lock()
 	defer k.changing.Unlock()
 	own, known := k.get(r.Name)
-	if r.Name == OwnerName || known && !r.Supersedes(own) {
+	if r.Name == OwnerName || known && own.Lineage == r.Lineage && !r.Supersedes(own) {
 		return false, nil
 	}
-	return known && !own.Shared && own.Hash != "" && own.Hash != r.Hash, k.journal.Commit(events.Change{
+	return own.Hash != "" && own.Lineage != r.Lineage, k.journal.Commit(events.Change{
 		Kind:  events.Fact, // a revocation must not wait for room on the disk
 		Write: func(tx store.Tx) error { return tx.Put(store.Tokens, []byte(r.Name), r) },
 		Apply: func() { k.set(r) },
@@ -73,9 +77,7 @@ func (k *Keyring) Offer(ctx context.Context, r Record) (Record, error) {
 		if current != nil && !r.Supersedes(*current) {
 			return *current, nil
 		}
-		shared := r
-		shared.Shared = true
-		return shared, nil
+		return r, nil
 	})
 }
 
@@ -84,7 +86,7 @@ type Credential Record
 
 // Credential returns p's. It is not for a principal that is being acted for.
 func (p *Principal) Credential() Credential {
-	return Credential{TokenInfo: p.TokenInfo, Hash: p.hash, ChangedAt: p.changedAt, Shared: true}
+	return Credential{TokenInfo: p.TokenInfo, Hash: p.hash, ChangedAt: p.changedAt, Lineage: p.lineage}
 }
 
 // Accept returns the principal that another node vouches for, unless this one
@@ -95,7 +97,7 @@ func (k *Keyring) Accept(c Credential) (*Principal, error) {
 	switch own, known := k.byName[c.Name]; {
 	case known && own.Hash == c.Hash:
 		return k.byHash[c.Hash], nil
-	case known && own.Supersedes(Record(c)):
+	case known && c.Name != OwnerName && own.Supersedes(Record(c)):
 		return nil, wire.Errorf(wire.CodeUnauthenticated, "the token was revoked or replaced")
 	}
 	return &Principal{TokenInfo: c.TokenInfo, allAgents: roles[c.Role].allAgents, valid: context.Background()}, nil

@@ -37,9 +37,10 @@ type Record struct {
 	wire.TokenInfo
 	// Hash is empty once the token is revoked.
 	Hash string `json:"hash"`
-	// ChangedAt is when it was made or revoked, and Shared says that a fleet has had it.
+	// ChangedAt is when it was made or revoked.
 	ChangedAt time.Time `json:"changed_at,omitzero"`
-	Shared    bool      `json:"shared,omitempty"`
+	// Lineage is the same for all the tokens that have replaced one another under this name.
+	Lineage string `json:"lineage,omitempty"`
 }
 
 // A Keyring knows every token.
@@ -134,7 +135,7 @@ func (k *Keyring) Authenticate(token string) (*Principal, error) {
 	case p == nil:
 		return nil, wire.Errorf(wire.CodeUnauthenticated, "the token is unknown or revoked: use owner.token from the daemon's data directory, or ask an admin for a new one")
 	case p.valid.Err() != nil:
-		return nil, wire.Errorf(wire.CodeUnauthenticated, "the token has expired: ask an admin for a new one")
+		return nil, wire.Errorf(wire.CodeUnauthenticated, "the token has expired, or is a sign-in whose own token has ended: ask an admin for a new one")
 	}
 	return p, nil
 }
@@ -173,7 +174,7 @@ func (k *Keyring) Create(ctx context.Context, p wire.TokenCreateParams, cause *w
 		return wire.NewToken{}, errOwnerToken
 	}
 	token := newToken()
-	r, err := k.create(ctx, Record{TokenInfo: info, Hash: hash(token), Shared: k.fleet != nil}, p.Replace, cause)
+	r, err := k.create(ctx, Record{TokenInfo: info, Hash: hash(token)}, p.Replace, cause)
 	if err != nil {
 		return wire.NewToken{}, err
 	} else if k.fleet != nil {
@@ -187,7 +188,7 @@ func (k *Keyring) create(ctx context.Context, r Record, replace bool, cause *wir
 	defer k.changing.Unlock()
 	next := func(shared *Record) (Record, error) {
 		old, used := k.get(r.Name)
-		if shared != nil && shared.Supersedes(old) {
+		if shared != nil && !old.Supersedes(*shared) {
 			old, used = *shared, true
 		}
 		if used && !replace {
@@ -241,11 +242,13 @@ func (k *Keyring) Revoke(ctx context.Context, name string, cause *wire.AuditReco
 	}
 	// The caller's connection ends with their own token, and must not take this with it.
 	ctx = context.WithoutCancel(ctx)
-	if r, err = k.Offer(ctx, r); err != nil {
+	shared, err := k.Offer(ctx, r)
+	if err != nil {
 		k.fleet.ShareLater()
-		return wire.Unreachable("", true, "the token is revoked on this node, but the others hear of it only once NATS can be reached")
+		k.fleet.Announce(ctx, r) // which needs no JetStream
+		return wire.Unreachable("", true, "the token is revoked on this node and any that it can reach, but the rest hear of it only once NATS can store that")
 	}
-	k.fleet.Announce(ctx, r)
+	k.fleet.Announce(ctx, shared)
 	return nil
 }
 

@@ -37,12 +37,13 @@ type Principal struct {
 	allAgents bool
 	hash      string // of the named token, also for a sign-in that came of it
 	changedAt time.Time
+	lineage   string
 	valid     context.Context
 	revoke    context.CancelFunc
 }
 
 func newPrincipal(r Record) *Principal {
-	p := &Principal{TokenInfo: r.TokenInfo, hash: r.Hash, changedAt: r.ChangedAt, allAgents: roles[r.Role].allAgents}
+	p := &Principal{TokenInfo: r.TokenInfo, hash: r.Hash, changedAt: r.ChangedAt, lineage: r.Lineage, allAgents: roles[r.Role].allAgents}
 	if r.ExpiresAt != nil {
 		p.valid, p.revoke = context.WithDeadline(context.Background(), *r.ExpiresAt)
 	} else {

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/acpd/acpd/config/wire"
@@ -22,6 +23,14 @@ func (c *Client) ForgetNode(ctx context.Context, name string) error {
 func nodeAway(err error) bool {
 	e, ok := errors.AsType[*wire.Error](err)
 	return ok && e.Code == wire.CodeUnavailable && e.Data.MayHaveTakenEffect != nil
+}
+
+// sayHowToRetry names the key of a call whose outcome is unknown, since the caller may not have chosen it.
+func sayHowToRetry(err error, kind, key string) error {
+	if e, ok := errors.AsType[*wire.Error](err); ok && nodeAway(e) && *e.Data.MayHaveTakenEffect {
+		e.Message += fmt.Sprintf(", so repeat it with the %s %q", kind, key)
+	}
+	return err
 }
 
 // awaitNode repeats try for as long as it finds a node away, with the patience

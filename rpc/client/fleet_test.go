@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -108,5 +109,17 @@ func TestNodesAreListedAgainButForgottenOnce(t *testing.T) {
 	f.expect("node.forget", `{"name":"b"}`).crash()
 	if _, err := forgotten(); !errors.Is(err, client.ErrInterrupted) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAStartInDoubtNamesItsKey(t *testing.T) {
+	f, c := connect(t, client.Options{})
+	started := async(t, func() (wire.Status, error) { return c.Start(t.Context(), wire.StartParams{Profile: "p", Node: "b"}) })
+	r := f.expect("start", "")
+	r.send(`{"jsonrpc":"2.0","id":%s,"error":%s}`, r.ID, marshal(wire.Unreachable("b", true, "b is silent")))
+	_, err := started()
+	_, key, _ := strings.Cut(fmt.Sprint(err), "repeat it with the idempotency key ")
+	if key == "" || !strings.Contains(string(r.Params), `"idempotency_key":`+key) {
+		t.Errorf("got %v for %s", err, r.Params)
 	}
 }

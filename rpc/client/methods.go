@@ -21,7 +21,8 @@ func (c *Client) Start(ctx context.Context, p wire.StartParams) (wire.Status, er
 	}
 	call := newCall("start", p)
 	call.effect = converges
-	return invoke[wire.Status](ctx, c, call)
+	status, err := invoke[wire.Status](ctx, c, call)
+	return status, sayHowToRetry(err, "idempotency key", p.IdempotencyKey)
 }
 
 // Stop ends an agent, and returns once all its processes are gone.

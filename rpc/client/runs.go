@@ -24,7 +24,8 @@ func (c *Client) Prompt(ctx context.Context, p wire.PromptParams) (wire.Run, err
 	}
 	call := newCall("prompt", p)
 	call.effect = converges
-	return invoke[wire.Run](ctx, c, call)
+	run, err := invoke[wire.Run](ctx, c, call)
+	return run, sayHowToRetry(err, "message id", p.ClientMsgID)
 }
 
 // GetRun returns a run, with as much of its reply as there is.

@@ -95,6 +95,8 @@ func TestWhichAgentANameMeans(t *testing.T) {
 	expect.Contains(t, a.refused(wire.CodeConflict, "stop", job), onB.AgentID, onC.AgentID)
 
 	b.ok("stop", job)
+	expect.Contains(t, b.refused(wire.CodeConflict, "stop", job), onB.AgentID, onC.AgentID)
+	expect.Equal(t, "the one that began after this node's had ended", call[wire.Status](a, "pause", job).Node, "c")
 	c.cutOff()
 	expect.Equal(t, "a read, with a node silent", where(a), "b")
 	a.try("restart", job).unavailable(t, false, "c")
@@ -128,6 +130,25 @@ func TestUnavailableSaysWhetherACallMayHaveTakenEffect(t *testing.T) {
 	a.try("stop", about(agent)).unavailable(t, false, "b")
 	a.try("start", start).unavailable(t, false, "b")
 	expect.Equal(t, "agents started on a guess", len(a.agents()), 0)
+}
+
+func TestASilentNodeHoldsUpNoOtherCall(t *testing.T) {
+	f := begin(t)
+	a, b := f.join("a"), f.join("b")
+	agent := b.start(obj{"profile": "idle"})
+	a.ok("inspect", about(agent))
+	b.Signal(syscall.SIGSTOP)
+	defer b.Signal(syscall.SIGCONT)
+	s := a.dial("/rpc")
+	const calls = 200 // at four a time, each with its own wait, these would outlast the test's patience
+	for range calls {
+		s.send(request("logs", about(agent)))
+	}
+	expect.Equal(t, "the first reply, that of a local list", len(resultOf[wire.AgentList](t, s.try("list", nil)).Agents), 0)
+	s.await("every call is answered", func() bool { return len(s.messages) == calls })
+	for range calls {
+		s.take("").unavailable(t, false, "b")
+	}
 }
 
 func TestAnAbandonedCallLeavesNothingBehind(t *testing.T) {

@@ -123,6 +123,9 @@ func TestFleetEventsAreFiltered(t *testing.T) {
 			expect.Equal(t, "the agent", e.AgentID, agent.AgentID)
 		}
 	}
+	for _, key := range []string{"agent_id", "run_id"} {
+		a.dial("/rpc").try("subscribe", obj{"fleet": true, key: "01ARZ3NDEKTSV4RRFFQ69G5FAV"}).failed(t, wire.CodeNotFound)
+	}
 	ofRun := a.watch("subscribe", obj{"fleet": true, "after_seq": 0, "run_id": run.RunID, "types": []string{"RunChange"}})
 	expect.Equal(t, "changes", len(ofRun.until("the run's end", func(e wire.Event) bool { return e.RunChange != nil && e.RunChange.NewState.Final() })), 3)
 }

@@ -39,8 +39,37 @@ func TestTwoLiveNodesCannotShareAName(t *testing.T) {
 	expect.Equal(t, "agents on the first b", len(b.agents()), 1)
 
 	b.Kill()
+	harness.Eventually(t, "the twin knows that b is offline", func() bool {
+		return strings.Contains(twin.refused(wire.CodeUnavailable, "node.list", nil), "acpd nodes forget")
+	})
+	a.ok("node.forget", obj{"name": "b"})
 	twin.awaitJoined(true)
 	expect.Equal(t, "agents on b, through a", call[wire.AgentList](a, "list", obj{"node": "b"}).Agents[0].AgentID, twin.agents()[0].AgentID)
+}
+
+func TestANewDirectoryGetsANameThatHasBeenSilent(t *testing.T) {
+	f := begin(t)
+	f.join("a").Kill()
+	rebuilt := f.prepare("a", "")
+	rebuilt.Start()
+	expect.Contains(t, rebuilt.Output(), "yet to join")
+	rebuilt.worksAlone("job")
+	rebuilt.awaitJoined(true)
+	expect.Contains(t, rebuilt.Output(), "free once that has been silent")
+}
+
+func TestAnOfflineNodeIsListedWithItsReloadedProfiles(t *testing.T) {
+	f := begin(t)
+	a, b := f.join("a"), f.join("b")
+	b.Configure("profiles: [{name: fresh, command: 'true'}]")
+	b.Signal(syscall.SIGHUP)
+	harness.Eventually(t, "a has heard", func() bool {
+		return strings.Contains(a.refused(wire.CodeNotFound, "start", obj{"profile": "fresh"}), `ask for the node "auto", or for one of b`)
+	})
+	bounded := a.as(call[wire.NewToken](a, "token.create", obj{"name": "svc", "role": "service", "profiles": []string{"idle"}}).Token)
+	expect.Contains(t, bounded.refused(wire.CodeNotFound, "start", obj{"profile": "fresh"}), "there is no profile")
+	b.cutOff()
+	a.try("start", obj{"profile": "fresh", "node": "auto"}).unavailable(t, false, "")
 }
 
 func TestFleetsWithDifferentNamesShareNothing(t *testing.T) {

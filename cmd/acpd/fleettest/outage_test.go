@@ -169,6 +169,40 @@ func TestJetStreamLosesItsData(t *testing.T) {
 	c.as(revoked).refused(wire.CodeUnauthenticated, "whoami", nil)
 }
 
+func TestJetStreamLosesTheEndOfItsStream(t *testing.T) {
+	f := begin(t)
+	a, b, c := f.join("a"), f.join("b"), f.join("c")
+	restart := func(meanwhile func()) {
+		f.nats.Stop()
+		b.awaitJoined(false)
+		meanwhile()
+		f.nats.Start()
+		b.awaitJoined(true)
+	}
+	early, late, older := a.watchFleet(0), c.watchFleet(0), t.TempDir()
+	b.finish(obj{"profile": "brief"})
+	restart(func() { expect.OK(t, os.CopyFS(older, os.DirFS(f.nats.StoreDir))) })
+	for range 3 {
+		b.finish(obj{"profile": "brief"})
+		early.hasAllOf(b)
+	}
+	late.hasAllOf(b)
+
+	c.cutOff()
+	restart(func() {
+		expect.OK(t, os.RemoveAll(f.nats.StoreDir))
+		expect.OK(t, os.CopyFS(f.nats.StoreDir, os.DirFS(older)))
+	})
+	expect.Contains(t, early.ended().Error(), "NATS has lost")
+	for range 16 { // until the stream is longer than it was
+		b.finish(obj{"profile": "brief"})
+		b.awaitShipped()
+	}
+	c.reconnect()
+	expect.Contains(t, late.ended().Error(), "NATS has lost")
+	c.watchFleet(0).hasAllOf(b)
+}
+
 func TestTheStreamDropsOldEvents(t *testing.T) {
 	f := begin(t)
 	a := f.join("a")

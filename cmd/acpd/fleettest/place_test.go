@@ -78,6 +78,7 @@ func TestAKeyTakenWhileCutOffIsPinnedLater(t *testing.T) {
 	start := obj{"profile": "idle", "idempotency_key": "k"}
 	first := b.start(start)
 	b.try("start", obj{"profile": "idle", "idempotency_key": "other", "node": "b"}).unavailable(t, false, "")
+	b.Crash()
 	b.reconnect()
 	// A node that lacks the profile only looks the key up.
 	harness.Eventually(t, "the key is pinned", func() bool {

@@ -75,3 +75,30 @@ func TestANodeBringsItsTokensAlong(t *testing.T) {
 	expect.Contains(t, b.Output(), "has replaced this node's")
 	a.watchFleet(0).hasAllOf(b)
 }
+
+func TestAnotherFleetsTokenDoesNotReplaceThisOnes(t *testing.T) {
+	f := begin(t)
+	a, b := f.join("a"), f.prepare("b", "fleet: {name: other}\n").up()
+	ours, theirs := a.newToken("ci", wire.RoleViewer), b.newToken("ci", wire.RoleOwner)
+	b.Kill()
+	b.Configure(profiles)
+	b.up()
+	for _, n := range []node{a, b} {
+		n.as(ours).ok("whoami", nil)
+		n.as(theirs).refused(wire.CodeUnauthenticated, "whoami", nil)
+	}
+	expect.Contains(t, b.Output(), "has replaced this node's")
+}
+
+func TestARevocationSpreadsWhenJetStreamWillNotStoreIt(t *testing.T) {
+	f := begin(t)
+	a, b := f.join("a"), f.join("b")
+	token := a.newToken("leaked", wire.RoleViewer)
+	js, _ := f.stream()
+	settings := must(js.Stream(t.Context(), "KV_acpd_default_tokens")).CachedInfo().Config
+	settings.MaxMsgSize = 1
+	must(js.UpdateStream(t.Context(), settings))
+	a.try("token.revoke", obj{"name": "leaked"}).unavailable(t, true, "")
+	b.as(token).refused(wire.CodeUnauthenticated, "whoami", nil)
+	expect.Contains(t, a.Output(), "NATS will not store a token")
+}
