@@ -168,8 +168,8 @@ func (s *Subscription) checkCursor(from Cursor) error {
 	}
 	var ahead []*Feed
 	s.journal.mu.RLock()
-	for f := range s.feeds() {
-		if from.Lines[f.id] > f.Head() {
+	for id, line := range from.Lines {
+		if f := s.journal.feeds[id]; f != nil && s.filter.wants(wire.EventLogLine) && s.filter.matches(f.mark.Subject) && line > f.Head() {
 			ahead = append(ahead, f)
 		}
 	}
