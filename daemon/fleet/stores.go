@@ -35,6 +35,9 @@ func (f *Fleet) openStores(ctx context.Context) (*stores, error) {
 			Subjects: []string{f.subject("events", "*"), f.subject("parts", "*")}, MaxAge: f.options.Retention, Replicas: replicas,
 		})
 	}
+	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // nodes that start together all try to make it
+		stream, err = f.js.Stream(ctx, f.storeName("events"))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the stream %s, which needs JetStream (nats-server -js): %w", f.storeName("events"), err)
 	}
