@@ -19,9 +19,9 @@ const rejoinInterval = time.Second
 // subscribeToFleet opens the stored events of every node, and their lines if the filter names those.
 func (c *call) subscribeToFleet(p wire.SubscribeParams, filter events.Filter) (Source, error) {
 	var err error
-	if filter.AgentID, err = c.idInFleet(target{"agent", p.AgentID}); err != nil {
+	if filter.AgentID, err = c.idInFleet(target{"agent", p.AgentID}, p.AfterSeq != nil); err != nil {
 		return nil, err
-	} else if _, err = c.idInFleet(target{"run", p.RunID}); err != nil {
+	} else if _, err = c.idInFleet(target{"run", p.RunID}, p.AfterSeq != nil); err != nil {
 		return nil, err
 	}
 	stored, err := c.Fleet.Subscribe(c.ctx, filter, p.AfterSeq)
@@ -41,11 +41,11 @@ func (c *call) subscribeToFleet(p wire.SubscribeParams, filter events.Filter) (S
 	return s, nil
 }
 
-// idInFleet returns the id of a target, if it names one. An id that may be on a
-// silent node is taken at its word, since the stream has that node's events.
-func (c *call) idInFleet(t target) (string, error) {
-	if t.Ref == "" {
-		return "", nil
+// idInFleet returns the id of a target, if it names one. An id is taken at its
+// word if it may be on a silent node or have been removed, since the stream has its events.
+func (c *call) idInFleet(t target, replays bool) (string, error) {
+	if t.Ref == "" || t.isID() && replays {
+		return strings.ToUpper(t.Ref), nil
 	}
 	found, _, err := c.search(search{t, c.caller.Name, c.caller.SeesAll()})
 	if err != nil && t.isID() {

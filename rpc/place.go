@@ -58,6 +58,8 @@ func (c *call) place(asked string, work placement, principal *auth.Principal) (n
 	switch pinned, pinErr := c.Fleet.Pin(c.ctx, work.key, node); {
 	case c.ctx.Err() != nil:
 		return "", c.ctx.Err()
+	case pinErr != nil && asked == "" && node == "":
+		return c.Node, nil // to be refused
 	case pinErr != nil && asked == "":
 		return c.Node, c.Fleet.PinLater(work.key) // a node works on when it is cut off
 	case pinErr != nil:

@@ -92,7 +92,8 @@ func (f *Fleet) hear(_ context.Context, request []byte, _ func(iter.Seq[[]byte])
 		f.roster.put(keyFor(n.Member.Name), n.Member)
 	case n.Forgotten != "" && n.Forgotten != f.options.Node:
 		f.roster.put(keyFor(n.Forgotten), nil)
-	case n.Token != nil:
+	// A revocation is announced even if it was not stored, and may then be of a token that the fleet never had.
+	case n.Token != nil && (n.Token.Hash != "" || f.options.Keyring.Follows(*n.Token)):
 		_ = f.adopt(*n.Token) // it fails only as the daemon exits
 	}
 	return nil

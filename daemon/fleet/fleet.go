@@ -83,8 +83,8 @@ type Fleet struct {
 	self    identity
 	lastSeq atomic.Uint64
 	rival   rival // only for sessions
-	// unshared is poked when tokens or pins are waiting to be stored.
-	unshared chan struct{}
+	// These are poked when tokens or pins are waiting to be stored.
+	unshared, unpinned chan struct{}
 
 	servers []*exchange.Server
 	close   context.CancelFunc
@@ -93,7 +93,8 @@ type Fleet struct {
 
 // New returns a node that has yet to [Fleet.Join].
 func New(options Options) *Fleet {
-	f := &Fleet{options: options, instance: ulid.Make().String(), unshared: make(chan struct{}, 1), close: func() {}}
+	f := &Fleet{options: options, instance: ulid.Make().String(), close: func() {}}
+	f.unshared, f.unpinned = make(chan struct{}, 1), make(chan struct{}, 1)
 	options.Keyring.ShareWith(f)
 	return f
 }
@@ -201,7 +202,8 @@ func (f *Fleet) session(ctx context.Context, joined func()) error {
 		return err
 	}
 	joined()
-	for _, task := range []func() error{followMembers, followTokens, func() error { return f.ship(ctx, s) }} {
+	ship, pin := func() error { return f.ship(ctx, s) }, func() error { return f.keepPinning(ctx) }
+	for _, task := range []func() error{followMembers, followTokens, ship, pin} {
 		tasks.Go(func() { fail(task()) })
 	}
 	<-ctx.Done()

@@ -20,6 +20,10 @@ type selfRecord struct {
 	// It may lag, and only counts once the stream has dropped all of this node's events.
 	Epoch   string `json:"epoch,omitempty"`
 	Shipped uint64 `json:"shipped,omitempty"`
+	// Parcel is the seq in the stream of the message that had that event.
+	Parcel uint64 `json:"parcel,omitempty"`
+	// Base is the last event that was shipped under an earlier ID.
+	Base uint64 `json:"base,omitempty"`
 	// Restored is when the store was made from a backup, if it was.
 	Restored time.Time `json:"restored,omitzero"`
 }
@@ -72,7 +76,7 @@ func Disown(tx store.Tx) error {
 		r.Shipped = store.Number(key)
 		break
 	}
-	r.ID, r.Restored = ulid.Make().String(), time.Now().UTC()
+	r.ID, r.Base, r.Restored = ulid.Make().String(), r.Shipped, time.Now().UTC()
 	return tx.Put(store.Fleet, selfKey, r)
 }
 

@@ -121,7 +121,7 @@ func (f *Fleet) Redescribe(ctx context.Context) {
 
 // redescribed returns nil unless a member is this process, and out of date.
 func (f *Fleet) redescribed(m *member) *member {
-	if now := f.describe(); m != nil && m.Instance == f.instance && !slices.Equal(m.Profiles, now.Profiles) {
+	if now := f.describe(); m != nil && m.Instance == f.instance && (m.ID != now.ID || !slices.Equal(m.Profiles, now.Profiles)) {
 		now.Term = m.Term
 		return now
 	}

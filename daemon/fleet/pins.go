@@ -56,8 +56,22 @@ func (f *Fleet) Pin(ctx context.Context, key, node string) (string, error) {
 
 // PinLater ties a key to this node once that is possible, in this process or a later one.
 func (f *Fleet) PinLater(key string) error {
-	defer f.ShareLater()
+	defer poke(f.unpinned)
 	return f.options.Journal.Commit(events.Change{Write: func(tx store.Tx) error { return tx.Put(store.Unpinned, []byte(key), true) }})
+}
+
+// keepPinning stores the pins that are waiting, and those that come to be, until something fails.
+func (f *Fleet) keepPinning(ctx context.Context) error {
+	for {
+		if err := f.storeUnpinned(ctx); err != nil {
+			return err
+		}
+		select {
+		case <-f.unpinned:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 // storeUnpinned pins the keys of work that this node took while it was cut off.

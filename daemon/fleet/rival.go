@@ -43,7 +43,7 @@ func (f *Fleet) checkVacant(ctx context.Context, holder *member) error {
 	case alive:
 		r.seenAlive = true
 		return refusal(fmt.Sprintf(`a live node of this fleet is already named %q: set "node" to another name, or stop that one`, holder.Name))
-	case err != nil || holder.ID == f.self.get().ID:
+	case err != nil || holder.ID == f.self.get().ID && !r.seenAlive:
 		return err
 	case r.seenAlive:
 		return refusal(fmt.Sprintf(`another node is already named %q, and is offline: if it has gone for good, run "acpd nodes forget" on a third`, holder.Name))

@@ -49,7 +49,7 @@ func (f *Fleet) ship(ctx context.Context, s *stores) error {
 		for err == nil && len(records) > 0 {
 			var shipped int
 			if shipped, previous, err = f.shipParcel(ctx, self.ID, previous, records); err == nil {
-				self.Shipped, records = records[shipped-1].Seq, records[shipped:]
+				self.Shipped, self.Parcel, records = records[shipped-1].Seq, previous, records[shipped:]
 				f.self.set(self)
 			}
 		}
@@ -62,7 +62,7 @@ func (f *Fleet) ship(ctx context.Context, s *stores) error {
 // findPlace returns how far the stream has the journal, and the seq there of the last parcel or 0.
 func (f *Fleet) findPlace(ctx context.Context, s *stores) (self selfRecord, previous uint64, err error) {
 	if self = f.self.get(); self.Epoch != s.epoch {
-		self.Epoch, self.Shipped = s.epoch, 0
+		self.Epoch, self.Shipped, self.Base = s.epoch, 0, 0
 	}
 	stream, err := f.js.Stream(ctx, f.storeName("events"))
 	if err != nil {
@@ -70,15 +70,20 @@ func (f *Fleet) findPlace(ctx context.Context, s *stores) (self selfRecord, prev
 	}
 	last, err := stream.GetLastMsgForSubject(ctx, f.subject("events", self.ID))
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		if self.Parcel >= stream.CachedInfo().State.FirstSeq { // it was lost with the stream's end, and has not aged out
+			self.Shipped = self.Base
+		}
 		return self, 0, nil
 	} else if err != nil {
 		return self, 0, err
 	}
 	m, _, err := parseParcel(last.Data)
-	if self.Shipped = m.Last; m.Last > f.options.Journal.Seq() {
+	if self.Shipped, self.Parcel = m.Last, last.Sequence; m.Last > f.options.Journal.Seq() {
 		f.options.Log.Warn("the data directory has gone back in time, so the fleet gets its events from now on as a new node's")
-		self.ID, self.Shipped = ulid.Make().String(), f.options.Journal.Seq()
+		self.ID, self.Base = ulid.Make().String(), f.options.Journal.Seq()
+		self.Shipped = self.Base
 		f.self.set(self)
+		f.Redescribe(ctx)
 		return self, 0, f.self.save(events.Fact)
 	}
 	return self, last.Sequence, err

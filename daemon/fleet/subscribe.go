@@ -42,6 +42,8 @@ func (f *Fleet) openStream(ctx context.Context) (jetstream.Stream, error) {
 	stream, err := f.js.Stream(ctx, f.storeName("events"))
 	if err != nil {
 		return nil, f.unavailable(false, err)
+	} else if cluster := stream.CachedInfo().Cluster; cluster != nil && cluster.Leader == "" { // a copy has answered, and may be behind
+		return nil, f.unavailable(false, errors.New("the stream has no leader"))
 	}
 	f.lastSeq.Store(lastOf(stream.CachedInfo().State.LastSeq))
 	return stream, nil
@@ -153,6 +155,7 @@ func (s *subscription) Run(ctx context.Context, sink events.Sink) error {
 func (s *subscription) read(ctx context.Context, sink events.Sink) error {
 	stream, err := s.fleet.openStream(ctx)
 	if err != nil {
+		s.shortSince = time.Time{}
 		return err
 	} else if err := s.checkSame(ctx, stream); err != nil {
 		return err

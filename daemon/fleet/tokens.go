@@ -10,7 +10,7 @@ import (
 )
 
 // syncTokens brings the keyring and the fleet's tokens level. It returns a
-// function that keeps them so, and also stores the pins that are waiting.
+// function that keeps them so.
 func (f *Fleet) syncTokens(ctx context.Context, s *stores) (follow func() error, err error) {
 	shared, w, err := openWatch[auth.Record](ctx, s.tokens)
 	if err != nil {
@@ -25,12 +25,10 @@ func (f *Fleet) syncTokens(ctx context.Context, s *stores) (follow func() error,
 		return nil, err
 	}
 	return func() (err error) {
-		for err = f.storeUnpinned(ctx); err == nil; {
+		for err == nil {
 			select {
 			case <-f.unshared:
-				if err = f.offerTokens(ctx, shared); err == nil {
-					err = f.storeUnpinned(ctx)
-				}
+				err = f.offerTokens(ctx, shared)
 			case entry := <-w.updates:
 				var r *auth.Record
 				if r, err = w.decode(entry); r != nil {
@@ -99,9 +97,11 @@ func (f *Fleet) Announce(ctx context.Context, r auth.Record) {
 }
 
 // ShareLater implements [auth.Sharer].
-func (f *Fleet) ShareLater() {
+func (f *Fleet) ShareLater() { poke(f.unshared) }
+
+func poke(c chan<- struct{}) {
 	select {
-	case f.unshared <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }

@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"maps"
@@ -41,7 +40,9 @@ func (r Record) Supersedes(other Record) bool {
 
 // after makes r follow an earlier record, which may be none, whatever the clocks say.
 func (r Record) after(earlier Record) Record {
-	r.Lineage = cmp.Or(earlier.Lineage, rand.Text())
+	if r.Lineage = earlier.Lineage; earlier.Name == "" {
+		r.Lineage = rand.Text()
+	}
 	if r.ChangedAt = time.Now().UTC(); !r.ChangedAt.After(earlier.ChangedAt) {
 		r.ChangedAt = earlier.ChangedAt.Add(time.Nanosecond)
 	}
@@ -69,6 +70,12 @@ func (k *Keyring) Adopt(r Record) (displaced bool, err error) {
 		Write: func(tx store.Tx) error { return tx.Put(store.Tokens, []byte(r.Name), r) },
 		Apply: func() { k.set(r) },
 	})
+}
+
+// Follows reports whether r supersedes the keyring's own record of its name.
+func (k *Keyring) Follows(r Record) bool {
+	own, known := k.get(r.Name)
+	return known && r.Supersedes(own)
 }
 
 // Offer shares one of the keyring's records, unless the fleet has a newer one, and returns the fleet's.

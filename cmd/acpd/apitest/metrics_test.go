@@ -183,7 +183,10 @@ func TestMetricsShowTheStoreGrow(t *testing.T) {
 }
 
 func TestTheManualListsEveryMetric(t *testing.T) {
-	d, owner := begin(t)
+	t.Parallel()
+	d := harness.New(t, profiles).Join("a", harness.StartNATS(t).URL) // or it would lack those of a fleet
+	d.Start()
+	owner := dial(t, d, d.Token)
 	version := result[wire.Identity](owner, "whoami", nil).Version
 	owner.refused("not_found", "inspect", obj{"agent_id": "nobody"})
 	names := func(pattern string, text []byte) (found []string) {

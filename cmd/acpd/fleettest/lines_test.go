@@ -123,6 +123,8 @@ func TestFleetEventsAreFiltered(t *testing.T) {
 			expect.Equal(t, "the agent", e.AgentID, agent.AgentID)
 		}
 	}
+	b.ok("remove", about(agent))
+	a.watch("subscribe", obj{"fleet": true, "after_seq": 0, "agent_id": agent.AgentID}).until("the end of an agent that was removed", endOf(agent))
 	for _, key := range []string{"agent_id", "run_id"} {
 		a.dial("/rpc").try("subscribe", obj{"fleet": true, key: "01ARZ3NDEKTSV4RRFFQ69G5FAV"}).failed(t, wire.CodeNotFound)
 	}

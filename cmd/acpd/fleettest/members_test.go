@@ -172,6 +172,22 @@ func TestARestoredCopyDoesNotStandInForALiveAgent(t *testing.T) {
 	}
 }
 
+func TestADirectoryThatGoesBackInTimeCarriesOn(t *testing.T) {
+	f := begin(t)
+	a, older := f.join("a"), t.TempDir()
+	a.Kill()
+	expect.OK(t, exec.Command("cp", "-aT", a.DataDir, older).Run())
+	a.up().finish(obj{"profile": "brief"})
+	a.awaitShipped()
+	a.Kill()
+	expect.OK(t, exec.Command("cp", "-aT", older, a.DataDir).Run())
+	a.up()
+	harness.Eventually(t, "a notices", func() bool { return strings.Contains(a.Output(), "gone back in time") })
+	a.watchFleet(0).until("a new agent's end", endOf(a.finish(obj{"profile": "brief"})))
+	a.Kill()
+	expect.Equal(t, "it took itself for another", strings.Contains(a.up().Output(), "another node had the name"), false)
+}
+
 func TestANewerFleetIsRefused(t *testing.T) {
 	f := begin(t)
 	a := f.join("a")

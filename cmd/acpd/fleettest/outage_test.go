@@ -186,7 +186,8 @@ func TestJetStreamLosesTheEndOfItsStream(t *testing.T) {
 		b.finish(obj{"profile": "brief"})
 		early.hasAllOf(b)
 	}
-	late.hasAllOf(b)
+	a.finish(obj{"profile": "brief"}) // all of whose events will be lost
+	late.hasAllOf(a, b)
 
 	c.cutOff()
 	restart(func() {
@@ -200,7 +201,7 @@ func TestJetStreamLosesTheEndOfItsStream(t *testing.T) {
 	}
 	c.reconnect()
 	expect.Contains(t, late.ended().Error(), "NATS has lost")
-	c.watchFleet(0).hasAllOf(b)
+	c.watchFleet(0).hasAllOf(a, b)
 }
 
 func TestTheStreamDropsOldEvents(t *testing.T) {
