@@ -22,7 +22,8 @@ get "${url%/rpc}/metrics"
 
 func TestPromtoolAcceptsTheMetricsAndTheManual(t *testing.T) {
 	t.Parallel()
-	d := harness.Start(t, "profiles: [{name: idle, command: sleep 600, autostart: true}]")
+	d := harness.New(t, "profiles: [{name: idle, command: sleep 600, autostart: true}]").Join("a", harness.StartNATS(t).URL)
+	d.Start()
 	metrics := strings.Join(runScript(t, d, scrapeScript, "sh", "-e"), "\n") + "\n"
 	if remarks := runScript(t, d, metrics, "promtool", "check", "metrics"); !slices.Equal(remarks, []string{""}) {
 		t.Errorf("promtool says %q", remarks)
