@@ -145,11 +145,16 @@ func (s *Subscription) feeds() iter.Seq[*Feed] {
 			candidates = map[string]*Feed{id: candidates[id]}
 		}
 		for _, f := range candidates {
-			if f != nil && s.filter.matches(f.mark.Subject) && !yield(f) {
+			if s.wantsLinesOf(f) && !yield(f) {
 				return
 			}
 		}
 	}
+}
+
+// wantsLinesOf takes a feed or nil. The caller holds the journal's lock.
+func (s *Subscription) wantsLinesOf(f *Feed) bool {
+	return f != nil && s.filter.wants(wire.EventLogLine) && s.filter.matches(f.mark.Subject)
 }
 
 // registerForLines needs the journal's lock.
@@ -169,7 +174,7 @@ func (s *Subscription) checkCursor(from Cursor) error {
 	var ahead []*Feed
 	s.journal.mu.RLock()
 	for id, line := range from.Lines {
-		if f := s.journal.feeds[id]; f != nil && s.filter.wants(wire.EventLogLine) && s.filter.matches(f.mark.Subject) && line > f.Head() {
+		if f := s.journal.feeds[id]; s.wantsLinesOf(f) && line > f.Head() {
 			ahead = append(ahead, f)
 		}
 	}

@@ -20,7 +20,7 @@ type selfRecord struct {
 	// It may lag, and only counts once the stream has dropped all of this node's events.
 	Epoch   string `json:"epoch,omitempty"`
 	Shipped uint64 `json:"shipped,omitempty"`
-	// Parcel is the seq in the stream of the message that had that event.
+	// Parcel is the seq in the stream of the message that has that event, or 0 if none has.
 	Parcel uint64 `json:"parcel,omitempty"`
 	// Base is the last event that was shipped under an earlier ID.
 	Base uint64 `json:"base,omitempty"`

@@ -28,7 +28,7 @@ const (
 // So none is stored twice or out of order, however late a repeat comes, which
 // JetStream's own window for duplicates would not see to.
 func (f *Fleet) ship(ctx context.Context, s *stores) error {
-	self, previous, err := f.findPlace(ctx, s)
+	self, err := f.findPlace(ctx, s)
 	if err != nil {
 		return err
 	}
@@ -48,8 +48,9 @@ func (f *Fleet) ship(ctx context.Context, s *stores) error {
 		records, err := f.nextRecords(ctx, self.Shipped, self != saved)
 		for err == nil && len(records) > 0 {
 			var shipped int
-			if shipped, previous, err = f.shipParcel(ctx, self.ID, previous, records); err == nil {
-				self.Shipped, self.Parcel, records = records[shipped-1].Seq, previous, records[shipped:]
+			var parcel uint64
+			if shipped, parcel, err = f.shipParcel(ctx, self.ID, self.Parcel, records); err == nil {
+				self.Shipped, self.Parcel, records = records[shipped-1].Seq, parcel, records[shipped:]
 				f.self.set(self)
 			}
 		}
@@ -59,34 +60,35 @@ func (f *Fleet) ship(ctx context.Context, s *stores) error {
 	}
 }
 
-// findPlace returns how far the stream has the journal, and the seq there of the last parcel or 0.
-func (f *Fleet) findPlace(ctx context.Context, s *stores) (self selfRecord, previous uint64, err error) {
+// findPlace returns how far the stream has the journal.
+func (f *Fleet) findPlace(ctx context.Context, s *stores) (self selfRecord, err error) {
 	if self = f.self.get(); self.Epoch != s.epoch {
 		self.Epoch, self.Shipped, self.Base = s.epoch, 0, 0
 	}
 	stream, err := f.js.Stream(ctx, f.storeName("events"))
 	if err != nil {
-		return self, 0, err
+		return self, err
 	}
 	last, err := stream.GetLastMsgForSubject(ctx, f.subject("events", self.ID))
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		if self.Parcel >= stream.CachedInfo().State.FirstSeq { // it was lost with the stream's end, and has not aged out
 			self.Shipped = self.Base
 		}
-		return self, 0, nil
+		self.Parcel = 0
+		return self, nil
 	} else if err != nil {
-		return self, 0, err
+		return self, err
 	}
 	m, _, err := parseParcel(last.Data)
 	if self.Shipped, self.Parcel = m.Last, last.Sequence; m.Last > f.options.Journal.Seq() {
 		f.options.Log.Warn("the data directory has gone back in time, so the fleet gets its events from now on as a new node's")
 		self.ID, self.Base = ulid.Make().String(), f.options.Journal.Seq()
-		self.Shipped = self.Base
+		self.Shipped, self.Parcel = self.Base, 0
 		f.self.set(self)
 		f.Redescribe(ctx)
-		return self, 0, f.self.save(events.Fact)
+		return self, f.self.save(events.Fact)
 	}
-	return self, last.Sequence, err
+	return self, err
 }
 
 // nextRecords waits for events to ship, or if brief is set until it is time to save.
