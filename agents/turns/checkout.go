@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"github.com/acpd/acpd/agents"
 	"github.com/acpd/acpd/agents/internal/launch"
@@ -30,8 +29,10 @@ type checkout struct {
 type workspaces struct {
 	// dir has a folder for each session with a checkout.
 	dir string
-	// locks is held, by a session's id, for all work in its folder.
-	locks perKey[waitableLock]
+	// folders does all work in a session's folder, by the session's id, since git cannot run there twice at once.
+	folders *workQueues
+	// tries takes the tries of one prompt in turn, by their retry key.
+	tries *workQueues
 	// claims keeps the folder of a session that is not stored yet from being swept away.
 	claims *perKey[struct{}]
 	// due has a value when a snapshot may be due.
@@ -42,7 +43,7 @@ type workspaces struct {
 func newWorkspaces(dataDir string) workspaces {
 	return workspaces{
 		dir: filepath.Join(dataDir, datadir.Workspaces), claims: new(perKey[struct{}]),
-		due: make(chan struct{}, 1), sizes: newFolderSizes(),
+		folders: newWorkQueues(), tries: newWorkQueues(), due: make(chan struct{}, 1), sizes: newFolderSizes(),
 	}
 }
 
@@ -54,28 +55,6 @@ func (w *workspaces) folderOf(sessionID string) string { return filepath.Join(w.
 func (w *workspaces) of(s *sessionRecord) workspace.Workspace {
 	return workspace.Workspace{
 		Dir: w.folderOf(s.ID), Source: s.Checkout.Source, Owner: s.Checkout.Account, Confined: s.Checkout.Confined, Author: s.Owner,
-	}
-}
-
-// A waitableLock is a mutex for long work, so that those who wait for it can give up.
-type waitableLock struct {
-	once sync.Once
-	held chan struct{}
-}
-
-// lock waits for the lock of a key, or until ctx ends.
-func (w *workspaces) lock(ctx context.Context, key string) (unlock func(), err error) {
-	l, release := w.locks.use(key)
-	l.once.Do(func() { l.held = make(chan struct{}, 1) })
-	select {
-	case l.held <- struct{}{}:
-		return func() {
-			<-l.held
-			release()
-		}, nil
-	case <-ctx.Done():
-		release()
-		return nil, ctx.Err()
 	}
 }
 
@@ -136,33 +115,30 @@ func (s *Service) giveCheckout(ctx context.Context, session *sessionRecord, prof
 	return done, nil
 }
 
-// withWorkspace calls work with the lock of a session's workspace. By then the checkout
+// withWorkspace does work in the queue of a session's folder. By then the checkout
 // exists, which it does not after a restore, and no snapshot of it is due.
 func (s *Service) withWorkspace(ctx context.Context, sessionID string, scope agents.Scope, work func(*sessionRecord, workspace.Workspace) error) error {
 	if err := s.CheckSession(sessionID, scope); err != nil {
 		return err
 	}
-	unlock, err := s.workspaces.lock(ctx, sessionID)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	session, err := s.session(sessionID, scope)
-	if err != nil {
-		return err
-	} else if session.Checkout == nil {
-		return wire.Errorf(wire.CodeInvalidState, "session %s has no checkout: only a profile with a workspace gives its sessions one", sessionID)
-	}
-	if err := s.takeDueSnapshot(ctx, session); err != nil {
-		return err
-	}
-	if err := s.ensureCheckout(ctx, session); err != nil {
-		return err
-	}
-	return work(session, s.workspaces.of(session))
+	return s.workspaces.folders.do(ctx, sessionID, func() error {
+		session, err := s.session(sessionID, scope)
+		if err != nil {
+			return err
+		} else if session.Checkout == nil {
+			return wire.Errorf(wire.CodeInvalidState, "session %s has no checkout: only a profile with a workspace gives its sessions one", sessionID)
+		}
+		if err := s.takeDueSnapshot(ctx, session); err != nil {
+			return err
+		}
+		if err := s.ensureCheckout(ctx, session); err != nil {
+			return err
+		}
+		return work(session, s.workspaces.of(session))
+	})
 }
 
-// ensureCheckout makes a checkout again from its last snapshot, if it is gone. The caller has the workspace's lock.
+// ensureCheckout makes a checkout again from its last snapshot, if it is gone. It runs in the folder's queue.
 func (s *Service) ensureCheckout(ctx context.Context, session *sessionRecord) error {
 	if s.conversationOf(session.AgentID) != nil {
 		// Its process would go on working in the old folder, or may yet put that back.

@@ -53,16 +53,17 @@ func (f *folderSizes) takeOutdated() []string {
 
 // set keeps the size of a folder, unless that was deleted while it was being measured.
 func (f *folderSizes) set(folder string, size int64) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if _, err := os.Lstat(folder); err != nil {
-		return
-	}
 	sessionID := filepath.Base(folder)
-	if size > f.bytes[sessionID] {
+	f.mu.Lock()
+	grew := size > f.bytes[sessionID]
+	f.bytes[sessionID] = size
+	f.mu.Unlock()
+	// Whoever deletes the folder after this look forgets its size.
+	if _, err := os.Lstat(folder); err != nil {
+		f.forget(sessionID)
+	} else if grew {
 		nudge(f.grew)
 	}
-	f.bytes[sessionID] = size
 }
 
 // WorkspaceBytes returns the size of all checkouts, with their snapshots and homes, when they were last measured.

@@ -39,6 +39,6 @@
 // a change and its commit, and the reading of the daemon's own files for it. Nothing waits under
 // a lock for the shim's answer, a start, an exit, a permit, a caller, the agent or the agent's files.
 //
-// The exception is a workspace's lock, which comes before all those. It is held while git
-// runs, so it is a channel, and whoever waits for it can give up.
+// Work in a session's folder, such as running git, can take minutes. It is queued for that folder's
+// goroutine (workqueue.go), and a caller can give up until its work has begun.
 package turns

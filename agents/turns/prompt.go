@@ -123,19 +123,25 @@ func (s *Service) Prompt(ctx context.Context, starter Starter, p Prompt) (wire.R
 	return s.describe(ctx, r.ID)
 }
 
-// beginRun makes ready what a prompt needs, and then stores its run.
+// beginRun stores the run of a prompt, unless an earlier try has done so meanwhile.
 func (s *Service) beginRun(ctx context.Context, starter Starter, p *Prompt, blocks []json.RawMessage) (*runRecord, error) {
-	if p.hasWorkspace() && p.ClientMsgID != "" {
-		// A retry must not make a second checkout while the first try is making one.
-		unlock, err := s.workspaces.lock(ctx, p.messageKey(p.SessionID))
-		if err != nil {
-			return nil, err
-		}
-		defer unlock()
-		if first, err := s.runOfRetry(p); first != nil || err != nil {
-			return first, err
-		}
+	if !p.hasWorkspace() || p.ClientMsgID == "" {
+		return s.prepareAndQueueRun(ctx, starter, p, blocks)
 	}
+	// A retry must not make a second checkout while the first try is making one.
+	var r *runRecord
+	err := s.workspaces.tries.do(ctx, p.messageKey(p.SessionID), func() (err error) {
+		r, err = s.runOfRetry(p)
+		if r == nil && err == nil {
+			r, err = s.prepareAndQueueRun(ctx, starter, p, blocks)
+		}
+		return err
+	})
+	return r, err
+}
+
+// prepareAndQueueRun makes ready what a prompt needs, and then stores its run.
+func (s *Service) prepareAndQueueRun(ctx context.Context, starter Starter, p *Prompt, blocks []json.RawMessage) (*runRecord, error) {
 	done, err := s.prepareCheckout(ctx, p)
 	if err != nil {
 		return nil, err

@@ -57,15 +57,13 @@ func (s *Service) RemoveSession(ctx context.Context, remover Remover, id string,
 // discardCheckoutThen makes room on a full disk, where nothing else of a removal can be stored.
 func (s *Service) discardCheckoutThen(ctx context.Context, remover Remover, session *sessionRecord, remove func() error) error {
 	_ = remover.RemoveOwnProcess(ctx, session.AgentID) // this ends the process even if it cannot store that, and remove tries again
-	unlock, err := s.workspaces.lock(ctx, session.ID)
-	if err != nil {
-		return err
-	}
-	defer unlock() // until the session has gone, a snapshot would make the checkout again
-	if err := workspace.Remove(s.workspaces.of(session).Checkout()); err != nil {
-		return err
-	}
-	return remove()
+	// Both are one piece of work, because a snapshot between them would make the checkout again.
+	return s.workspaces.folders.do(ctx, session.ID, func() error {
+		if err := workspace.Remove(s.workspaces.of(session).Checkout()); err != nil {
+			return err
+		}
+		return remove()
+	})
 }
 
 // endWork leaves a session with no unfinished run, and in no process.

@@ -51,7 +51,7 @@ func (s *Service) treesSince(ctx context.Context, session *sessionRecord, from s
 	return snapshot{From: from, To: now.Tree, Notes: now.Notes}, err
 }
 
-// treesOfRun returns the trees before and after a run. The caller has the workspace's lock, so no later turn begins meanwhile.
+// treesOfRun returns the trees before and after a run. It runs in the folder's queue, so no later turn begins meanwhile.
 func (s *Service) treesOfRun(ctx context.Context, session *sessionRecord, runID string) (snapshot, error) {
 	r, err := s.run(runID, agents.Scope{Principal: session.Owner})
 	if wire.CodeOf(err) == wire.CodeNotFound || err == nil && r.SessionID != session.ID {

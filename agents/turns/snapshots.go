@@ -55,7 +55,7 @@ func (s *Service) lastSnapshot(sessionID string) (snapshot, error) {
 	return *cmp.Or(last, new(snapshot)), err
 }
 
-// takeDueSnapshot takes a session's snapshot, if one is due. The caller has the workspace's lock.
+// takeDueSnapshot takes a session's snapshot, if one is due. It runs in the folder's queue.
 // A snapshot that fails is stored as failed, so that the session can go on.
 func (s *Service) takeDueSnapshot(ctx context.Context, session *sessionRecord) error {
 	last, err := s.lastSnapshot(session.ID)

@@ -46,17 +46,15 @@ func (s *Service) TendWorkspaces(ctx context.Context, measure bool) {
 
 // settleSnapshot takes a session's due snapshot. After a failure it waits, since it will be called again.
 func (s *Service) settleSnapshot(ctx context.Context, sessionID string) {
-	unlock, err := s.workspaces.lock(ctx, sessionID)
-	if err != nil {
-		return
-	}
-	session, err := s.session(sessionID, agents.Scope{All: true})
-	if isUnlistable(err) || err == nil && session.Checkout == nil {
-		err = s.journal.Commit(events.Change{Write: func(tx store.Tx) error { return tx.Delete(store.DueSnapshots, []byte(sessionID)) }})
-	} else if err == nil {
-		err = s.takeDueSnapshot(ctx, session)
-	}
-	unlock()
+	err := s.workspaces.folders.do(ctx, sessionID, func() error {
+		session, err := s.session(sessionID, agents.Scope{All: true})
+		if isUnlistable(err) || err == nil && session.Checkout == nil {
+			return s.journal.Commit(events.Change{Write: func(tx store.Tx) error { return tx.Delete(store.DueSnapshots, []byte(sessionID)) }})
+		} else if err != nil {
+			return err
+		}
+		return s.takeDueSnapshot(ctx, session)
+	})
 	if err != nil {
 		select {
 		case <-time.After(retryInterval):

@@ -58,13 +58,10 @@ func (s *Service) sweepFolder(ctx context.Context, sessionID string) (deleted bo
 			}
 		}
 	}
-	unlock, err := s.workspaces.lock(ctx, sessionID)
-	if err != nil {
-		return false, err
-	}
-	defer unlock()
-	defer s.workspaces.sizes.forget(sessionID)
-	err = workspace.Remove(folder)
+	err = s.workspaces.folders.do(ctx, sessionID, func() error {
+		defer s.workspaces.sizes.forget(sessionID)
+		return workspace.Remove(folder)
+	})
 	return err == nil, err
 }
 
