@@ -8,9 +8,8 @@
 //
 // # Locks and goroutines
 //
-// Service.configuring keeps Start, Reload and Close from overlapping, and nothing else takes it. They
-// cancel a notifier before they wait for it, so they never wait for a receiver. queue.mu is taken last, and
-// is never held during a wait.
+// The only lock is queue.mu, which is never held during a wait. Start, Reload and Close need none, since one
+// goroutine calls them. They cancel a notifier before they wait for it, so they never wait for a receiver.
 //
 // [Service.Start] and [Service.Reload] start each notifier's two goroutines. Reload waits for those of the
 // notifiers that it changes or removes, and [Service.Close] for all.

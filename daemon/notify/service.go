@@ -31,15 +31,14 @@ type Options struct {
 	Log     *slog.Logger
 }
 
-// A Service runs the notifiers of a configuration.
+// A Service runs the notifiers of a configuration. One goroutine calls Start, Reload and, last, Close.
+// Any may call Test and Stats.
 type Service struct {
 	options   Options
 	notifiers atomic.Pointer[[]*notifier]
 
-	configuring sync.Mutex
-	config      *config.Config
-	ownURL      string // "" until Start
-	closed      bool
+	config *config.Config
+	ownURL string // "" until Start
 }
 
 // Open fixes the place of each new notifier at the journal's end. Nothing is sent before [Service.Start].
@@ -56,25 +55,18 @@ func Open(cfg *config.Config, options Options) (*Service, error) {
 
 // Start begins to deliver. Links lead to ownURL, unless the configuration has a public URL.
 func (s *Service) Start(ownURL string) {
-	s.configuring.Lock()
-	defer s.configuring.Unlock()
 	s.ownURL = ownURL
 	s.reconfigure()
 }
 
 // Reload applies a new configuration. A notifier that it leaves as it was is not disturbed.
 func (s *Service) Reload(cfg *config.Config) {
-	s.configuring.Lock()
-	defer s.configuring.Unlock()
 	s.config = cfg
 	s.reconfigure()
 }
 
 // Close abandons the tries in progress, and stores each cursor.
 func (s *Service) Close() {
-	s.configuring.Lock()
-	defer s.configuring.Unlock()
-	s.closed = true
 	for _, n := range *s.notifiers.Load() {
 		n.stop()
 	}
@@ -83,11 +75,8 @@ func (s *Service) Close() {
 func (s *Service) dashboardURL() string { return cmp.Or(s.config.PublicURL, s.ownURL) }
 
 // reconfigure makes the notifiers those of the configuration. It can give them the cursors of
-// the present ones, and those that have just been loaded. The caller holds configuring, or is Open.
+// the present ones, and those that have just been loaded.
 func (s *Service) reconfigure(loaded ...*cursor) {
-	if s.closed {
-		return
-	}
 	old, wanted := *s.notifiers.Load(), s.config.Notifiers
 	existing := loaded
 	for _, n := range old {
