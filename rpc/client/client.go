@@ -54,13 +54,12 @@ type Client struct {
 	closed context.Context
 	close  context.CancelFunc
 
-	// dialLock is held to replace conn. It is a channel so that a call can give up
-	// while another one is dialling.
-	dialLock chan struct{}
-	conn     atomic.Pointer[conn]
+	conn atomic.Pointer[conn]
 
-	mu      sync.Mutex
-	streams map[*Stream]struct{}
+	mu sync.Mutex
+	// redialed is set while a call is replacing conn, and is closed when that call is done with it.
+	redialed chan struct{}
+	streams  map[*Stream]struct{}
 }
 
 // Dial connects to a daemon. It tries once, for as long as ctx allows; ctx has no effect on the Client
@@ -74,7 +73,7 @@ func Dial(ctx context.Context, opts Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{dialer: d, dialLock: make(chan struct{}, 1), streams: make(map[*Stream]struct{})}
+	c := &Client{dialer: d, streams: make(map[*Stream]struct{})}
 	c.conn.Store(newConn(socket))
 	c.closed, c.close = context.WithCancel(context.Background())
 	return c, nil
@@ -87,13 +86,15 @@ func (c *Client) Close() error {
 
 	c.mu.Lock()
 	streams := slices.Collect(maps.Keys(c.streams))
+	redialed := c.redialed
 	c.mu.Unlock()
 	for _, s := range streams {
 		s.shutDown()
 	}
 
-	c.dialLock <- struct{}{}
-	defer func() { <-c.dialLock }()
+	if redialed != nil {
+		<-redialed
+	}
 	c.conn.Load().close()
 	return nil
 }
@@ -110,12 +111,43 @@ func (c *Client) connection(ctx context.Context, deadline time.Time) (*conn, err
 	ctx, cancel := c.dialer.limitWait(ctx, deadline)
 	defer cancel()
 
-	select {
-	case c.dialLock <- struct{}{}:
-		defer func() { <-c.dialLock }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	for {
+		if conn := c.conn.Load(); conn.broken.Err() == nil {
+			return conn, nil
+		}
+		redialed, first := c.beginRedial()
+		if first {
+			return c.redial(ctx)
+		}
+		select {
+		case <-redialed:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
 	}
+}
+
+// beginRedial notes that the caller replaces the connection, unless another does.
+func (c *Client) beginRedial() (redialed <-chan struct{}, first bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	first = c.redialed == nil
+	if first {
+		c.redialed = make(chan struct{})
+	}
+	return c.redialed, first
+}
+
+func (c *Client) endRedial() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	close(c.redialed)
+	c.redialed = nil
+}
+
+// redial replaces the connection, unless an earlier caller has. It ends what beginRedial began.
+func (c *Client) redial(ctx context.Context) (*conn, error) {
+	defer c.endRedial()
 	if c.closed.Err() != nil {
 		return nil, ErrClosed
 	}

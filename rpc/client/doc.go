@@ -38,7 +38,5 @@
 // because a read cannot be interrupted; it ends when that read returns. Nor is the one that pings a
 // quiet connection, which ends with that connection at the latest.
 //
-// The lock for redialling and a Stream's lock are held while they wait for the network, and Close
-// interrupts that wait. The locks of the sets of streams and of pending calls are held only briefly.
-// No lock is taken while another is held.
+// No lock is held while the network is waited for, and none is taken while another is held.
 package client

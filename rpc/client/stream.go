@@ -33,8 +33,12 @@ type Stream struct {
 	// unread is what is left of batch. It belongs to the reader.
 	unread []wire.Event
 
-	// mu is held while the socket is in use, so that Close can wait for that.
-	mu      sync.Mutex
+	// mu orders the start of a read against Close, which waits for reading.
+	mu           sync.Mutex
+	reading      sync.WaitGroup
+	shutDownOnce sync.Once
+
+	// These belong to the reader, until Close has waited for it.
 	socket  *websocket.Conn // nil between connections
 	cursor  cursor          // just past batch
 	message bytes.Buffer
@@ -69,7 +73,7 @@ func (c *Client) openStream(ctx context.Context, at cursor) (*Stream, error) {
 	c.streams[s] = struct{}{}
 	c.mu.Unlock()
 
-	if err := s.exclusively(ctx, s.connect); err != nil {
+	if err := s.useSocket(ctx, s.connect); err != nil {
 		s.shutDown()
 		return nil, err
 	}
@@ -83,7 +87,7 @@ func (c *Client) openStream(ctx context.Context, at cursor) (*Stream, error) {
 // error is final.
 func (s *Stream) Next(ctx context.Context) (wire.Event, error) {
 	if len(s.unread) == 0 {
-		if err := s.exclusively(ctx, s.fill); err != nil {
+		if err := s.useSocket(ctx, s.fill); err != nil {
 			return wire.Event{}, err
 		}
 	}
@@ -117,19 +121,19 @@ func (s *Stream) Close() error {
 }
 
 func (s *Stream) shutDown() {
-	s.close()
 	s.mu.Lock()
-	s.disconnect()
+	s.close()
 	s.mu.Unlock()
+	s.reading.Wait()
+	s.shutDownOnce.Do(s.disconnect)
 
 	s.client.mu.Lock()
 	delete(s.client.streams, s)
 	s.client.mu.Unlock()
 }
 
-// exclusively runs f under mu, with a context that Close interrupts, and
-// remembers an error that is final.
-func (s *Stream) exclusively(ctx context.Context, f func(context.Context) error) error {
+// beginRead notes that the socket is in use, unless the stream has ended.
+func (s *Stream) beginRead() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -138,6 +142,16 @@ func (s *Stream) exclusively(ctx context.Context, f func(context.Context) error)
 	case s.closed.Err() != nil:
 		return ErrClosed
 	}
+	s.reading.Add(1)
+	return nil
+}
+
+// useSocket runs f with a context that Close interrupts, and remembers an error that is final.
+func (s *Stream) useSocket(ctx context.Context, f func(context.Context) error) error {
+	if err := s.beginRead(); err != nil {
+		return err
+	}
+	defer s.reading.Done()
 	ctx, release := withClose(ctx, s.closed)
 	defer release()
 
