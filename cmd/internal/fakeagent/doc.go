@@ -29,6 +29,7 @@
 //	permit JSON         asks with these params, which need no sessionId, and says "[OPTION]"
 //	call METHOD         makes a request, and says "[CODE]" of its error
 //	spawn COMMAND       starts a shell command in a new session, and never ends it
+//	relay MODEL         streams a chat completion from $OPENAI_BASE_URL, and says each piece
 //	plan DONE TOTAL     a plan of "step 1" and so on
 //	spend TOKENS        reports the usage of one model call
 //	usage TOKENS        sets the usage that the turn's result reports

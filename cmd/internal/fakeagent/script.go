@@ -83,6 +83,8 @@ func (t *task) step(line string) {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 		must(cmd.Start())
 		go cmd.Wait() //nolint:errcheck // only so that it leaves no zombie
+	case "relay":
+		t.relay(text)
 	case "plan":
 		t.plan(number(first), number(rest))
 	case "spend":
