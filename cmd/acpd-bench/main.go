@@ -20,6 +20,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/peers"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/report"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/testbed"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/workload"
@@ -28,6 +29,7 @@ import (
 
 func main() {
 	workload.RunIfAsked()
+	peers.EchoIfAsked()
 	fakeagent.RunIfAsked()
 	// The signals stay caught to the end, so that a second Ctrl-C cannot cut the cleaning short.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)

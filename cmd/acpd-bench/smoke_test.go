@@ -31,6 +31,7 @@ import (
 // No test here is parallel, because a testbed ends every descendant of the process.
 func TestMain(m *testing.M) {
 	workload.RunIfAsked()
+	peers.EchoIfAsked()
 	fakeagent.RunIfAsked()
 	os.Exit(harness.Main(m))
 }

@@ -58,19 +58,19 @@ func measureInspect(n int) measure {
 		if err != nil {
 			return nil, err
 		}
-		if _, err := callRate(s, t.Calling/2); err != nil { // to warm a compiler and caches
+		if _, err := callRate(s.inspect, t.Calling/2); err != nil { // to warm a compiler and caches
 			return nil, err
 		}
-		rate, err := callRate(s, t.Calling)
+		rate, err := callRate(s.inspect, t.Calling)
 		return []float64{rate}, err
 	}
 }
 
-func callRate(s supervisor, d time.Duration) (float64, error) {
+func callRate(call func(times int) error, d time.Duration) (float64, error) {
 	const round = 20
 	calls, began := 0, time.Now()
 	for ; time.Since(began) < d; calls += round {
-		if err := s.inspect(round); err != nil {
+		if err := call(round); err != nil {
 			return 0, err
 		}
 	}

@@ -25,13 +25,16 @@ const (
 	lower
 )
 
-// A target is a least advantage over a peer or, with no peer, a ceiling.
+// A target is a least advantage over a peer or, with no peer, a ceiling or a floor.
 type target struct {
-	peer  string
-	bound float64
+	peer    string
+	bound   float64
+	isFloor bool
 }
 
-func times(advantage float64, peer string) target { return target{peer, advantage} }
+func times(advantage float64, peer string) target { return target{peer: peer, bound: advantage} }
+
+func atLeast(floor float64) target { return target{bound: floor, isFloor: true} }
 
 func under(ceiling float64) target { return target{bound: ceiling} }
 
@@ -54,7 +57,9 @@ func (f figure) advantage(s samples, peer string) float64 {
 func (f figure) judge(t target, s samples) (goal, verdict string) {
 	value := s.median(nameAcpd)
 	goal, met := fmt.Sprintf("under %g", t.bound), value < t.bound
-	if t.peer != "" {
+	if t.isFloor {
+		goal, met = fmt.Sprintf("at least %g", t.bound), value >= t.bound
+	} else if t.peer != "" {
 		value = f.advantage(s, t.peer)
 		goal, met = fmt.Sprintf("%g× %s", t.bound, t.peer), value >= t.bound
 	}

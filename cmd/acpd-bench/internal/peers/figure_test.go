@@ -18,6 +18,8 @@ func TestVerdicts(t *testing.T) {
 		"a time beyond it":        {lower, times(1, namePM2), missed},
 		"under a ceiling":         {lower, under(11), met},
 		"at a ceiling":            {lower, under(10), missed},
+		"at a floor":              {higher, atLeast(10), met},
+		"below a floor":           {higher, atLeast(10.1), missed},
 		"a peer that did not run": {higher, times(1, nameNATS), "not measured"},
 	} {
 		if _, got := (figure{better: c.better}).judge(c.target, s); got != c.want {

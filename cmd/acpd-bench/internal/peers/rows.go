@@ -46,10 +46,14 @@ func rows(s Sizes) []row {
 			{"peak memory while a follower stalls (MiB)", lower, []target{under(64)}}, arrived,
 		}},
 		{name: "inspect", who: supervisors, measure: measureInspect(s.Agents), figures: []figure{
-			{count("status of one agent of %s, one call at a time (calls/s)", s.Agents), higher, []target{times(25, nameSupervisord)}},
+			{count("status of one agent of %s, one call at a time (calls/s)", s.Agents), higher, nil},
 		}},
 		{name: "inspect-alone", who: supervisors, measure: measureInspect(1), figures: []figure{
-			{"status of the only agent, one call at a time (calls/s)", higher, []target{times(25, nameSupervisord)}},
+			{"status of the only agent, one call at a time (calls/s)", higher, nil},
+		}},
+		{name: "echo", who: []string{nameAcpd}, measure: measureBesideEcho, figures: []figure{
+			{"a bare echo over the same WebSocket library, one message at a time (messages/s)", higher, nil},
+			{"… status calls for each such echo, in the same time", higher, []target{atLeast(0.6)}},
 		}},
 		{name: "cli", who: supervisors, measure: measureCommandLine, figures: []figure{
 			{"status from the command line (ms)", lower, []target{times(20, namePM2)}},
