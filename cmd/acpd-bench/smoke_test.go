@@ -94,6 +94,23 @@ func TestGatewayMeasuresEveryRow(t *testing.T) {
 	}
 }
 
+func TestAProviderNoticesACountThatIsNotItsOwn(t *testing.T) {
+	o := options(t, nil)
+	expect.OK(t, testbed.Run(t.Context(), func(ctx context.Context, bed *testbed.Testbed) error {
+		called, other := gateway.NewProvider(ctx), gateway.NewProvider(ctx)
+		agent := fakeagent.Agent{Dir: bed.Path()}
+		d, err := acpd.Start(ctx, bed, o.Acpd, called.Configuration()+"profiles:\n"+agent.Profile("metered", gateway.Metered))
+		expect.OK(t, err)
+		_, err = gateway.Turn(d.Conn, "metered", "")
+		expect.OK(t, err)
+		expect.OK(t, called.Compare(ctx, d.Conn))
+		if err := other.Compare(ctx, d.Conn); err == nil {
+			t.Error("a call that the provider never served passed")
+		}
+		return nil
+	}))
+}
+
 func TestSandboxMeasuresEveryRow(t *testing.T) {
 	harness.NeedSandbox(t)
 	var out strings.Builder
@@ -120,7 +137,7 @@ func TestCheckoutRuns(t *testing.T) {
 
 func TestFloodRuns(t *testing.T) {
 	o := options(t, t.Output())
-	o.Only = []string{"reads", "hold", "bad-tokens"}
+	o.Only = []string{"reads", "prompts", "hold", "bad-tokens"}
 	suite := flood.Suite{Options: o, Sizes: flood.Sizes{InFlight: 2, Held: 5, Stops: 1, Length: 50 * time.Millisecond}}
 	expect.OK(t, suite.Run(t.Context()))
 }

@@ -10,13 +10,14 @@ import (
 	"time"
 
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/acpd"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/gateway"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/report"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/testbed"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
 	"github.com/acpd/acpd/config/wire"
 )
 
-var configuration = fmt.Sprintf(`
+var plainProfiles = fmt.Sprintf(`
 profiles:
   - {name: idle, command: [%s]}
   - {name: brief, command: ["true"]}
@@ -51,8 +52,10 @@ func newCaller(d *acpd.Daemon, name string) (caller, error) {
 func (c caller) dial(ctx context.Context) (*acpd.Conn, error) { return c.address.Dial(ctx, c.token) }
 
 func (s *Suite) setUp(ctx context.Context, bed *testbed.Testbed) (f *flooder, b *bystander, err error) {
-	f, b = &flooder{Sizes: s.Sizes}, &bystander{Sizes: s.Sizes}
-	b.daemon, err = acpd.Start(ctx, bed, s.Acpd, configuration+(&fakeagent.Agent{Dir: bed.Path()}).Profile("talker"))
+	f, b = &flooder{Sizes: s.Sizes, provider: gateway.NewProvider(ctx)}, &bystander{Sizes: s.Sizes}
+	talker := fakeagent.Agent{Dir: bed.Path()}
+	profiles := plainProfiles + talker.Profile("talker") + talker.Profile("metered", gateway.Metered)
+	b.daemon, err = acpd.Start(ctx, bed, s.Acpd, f.provider.Configuration()+profiles)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -109,5 +109,8 @@ func (s *Suite) runOnce(ctx context.Context, bed *testbed.Testbed, k kind, outco
 	err = testbed.Together(len(routes), func(i int) error { return b.probe(ctx, flooding, i, &outcomes[i]) })
 	ebb()
 	f.workers.Wait()
+	if err == nil && f.settle != nil {
+		err = f.settle(ctx, b.daemon.Conn)
+	}
 	return f.achieved.Load(), errors.Join(err, f.failure(), b.daemon.Alive())
 }

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/acpd"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/gateway"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/testbed"
 	"github.com/acpd/acpd/config/wire"
 )
@@ -29,9 +31,12 @@ const (
 type flooder struct {
 	caller
 	Sizes
+	provider *gateway.Provider
 	workers  sync.WaitGroup
 	achieved atomic.Int64
 	failed   atomic.Pointer[error]
+	// settle, if a kind of flood sets it, checks what that has left behind.
+	settle func(ctx context.Context, owner *acpd.Conn) error
 }
 
 // repeat runs step in the background until the flood ends.

@@ -26,6 +26,7 @@ func kinds(s Sizes) []kind {
 		{"logs", "pipelined `logs`, of 10,000 lines", "calls", (*flooder).logs},
 		{"lists", "pipelined `list`, of megabytes", "calls", (*flooder).list},
 		{"runs", "pipelined `run.wait`, of a long run", "calls", (*flooder).waitForRun},
+		{"prompts", "pipelined `prompt`, each with a model call", "model calls", (*flooder).prompt},
 		{"hold", fmt.Sprintf("up to %d connections held", s.Held), "held", func(f *flooder, ctx context.Context) error { return f.hold(ctx, f.token) }},
 		{"hold-anonymous", "… with no token", "held", func(f *flooder, ctx context.Context) error { return f.hold(ctx, "") }},
 		{"churn", "connections opened and dropped", "dials", func(f *flooder, ctx context.Context) error { return f.churn(ctx, f.token) }},

@@ -1,6 +1,7 @@
 //go:build linux
 
 // Package gateway compares model calls through an agent's gateway with the same calls made directly.
+// It also has the Provider with which other suites hold conversations through a gateway.
 package gateway
 
 import (
@@ -90,8 +91,7 @@ func (s *Suite) measure(ctx context.Context, bed *testbed.Testbed) (r result, er
 	model := newModel(s.Chunks)
 	server := httptest.NewServer(model)
 	defer server.Close()
-	daemon, err := acpd.Start(ctx, bed, s.Acpd,
-		fmt.Sprintf("providers: [{name: mock, api: openai, url: %q, prices: {m: {input: 1, output: 1}}}]\n", server.URL))
+	daemon, err := acpd.Start(ctx, bed, s.Acpd, providerAt(server.URL))
 	if err != nil {
 		return r, err
 	}
@@ -107,13 +107,17 @@ func (s *Suite) measure(ctx context.Context, bed *testbed.Testbed) (r result, er
 			return r, err
 		}
 	}
-	r.memoryMiB, err = gatewayMemory(daemon)
+	processes, err := Find(daemon)
+	if err != nil {
+		return r, err
+	}
+	r.memoryMiB, err = testbed.PSS.MiB(processes.Gateway)
 	if err != nil {
 		return r, err
 	}
 	return r, testbed.Until(ctx, "the daemon has counted each call once", func() (bool, error) {
 		status, err := acpd.Call[wire.Status](daemon.Conn, "inspect", wire.AgentRef{AgentID: agent.AgentID})
-		return err == nil && status.Metrics.TokensUsed == int64(s.Calls)*tokensOfACall, err
+		return err == nil && status.Metrics.TokensUsed == int64(s.Calls)*(inputTokens+outputTokens), err
 	})
 }
 
@@ -138,13 +142,17 @@ func startAgent(ctx context.Context, bed *testbed.Testbed, daemon *acpd.Daemon) 
 	return agent, gateway, err
 }
 
-func gatewayMemory(daemon *acpd.Daemon) (float64, error) {
+// Processes are the ids of those that the daemon keeps beside an agent with providers.
+type Processes struct{ Shim, Gateway int }
+
+// Find returns the processes of the daemon's one agent that has a gateway.
+func Find(daemon *acpd.Daemon) (Processes, error) {
 	for _, shim := range testbed.Children(daemon.PID()) {
 		for _, child := range testbed.Children(shim) {
 			if testbed.Runs(child, "agent-gateway") {
-				return testbed.PSS.MiB(child)
+				return Processes{Shim: shim, Gateway: child}, nil
 			}
 		}
 	}
-	return 0, errors.New("the agent's shim has no gateway")
+	return Processes{}, errors.New("no shim has a gateway")
 }

@@ -18,11 +18,22 @@ import (
 
 const (
 	requestBytes = 60_000
+	word         = " word"
 	textChunk    = `data: {"id":"chatcmpl-0123456789abcdefghijklmnopqrs","object":"chat.completion.chunk","created":1790000000,` +
-		`"model":"m","choices":[{"index":0,"delta":{"content":" word"},"logprobs":null,"finish_reason":null}],"usage":null}` + "\n\n"
-	lastChunks    = `data: {"choices":[],"usage":{"prompt_tokens":15000,"completion_tokens":20}}` + "\n\ndata: [DONE]\n\n"
-	tokensOfACall = 15_020
+		`"model":"m","choices":[{"index":0,"delta":{"content":"` + word + `"},"logprobs":null,"finish_reason":null}],"usage":null}` + "\n\n"
+	inputTokens, outputTokens = 15_000, 20
 )
+
+// lastChunks end a reply with its usage.
+func lastChunks(input, output int64) string {
+	return fmt.Sprintf(`data: {"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\ndata: [DONE]\n\n", input, output)
+}
+
+// send writes a part of a reply at once. An error here shows as the caller's.
+func send(w http.ResponseWriter, text string) {
+	_, _ = io.WriteString(w, text)
+	_ = http.NewResponseController(w).Flush()
+}
 
 // A model is a mock of chat completions, and its one caller. It sends a chunk only when the
 // caller has the one before, so that each is timed alone.
@@ -43,14 +54,9 @@ func newModel(chunks int) *model {
 }
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	// An error here shows as the caller's.
-	send := func(text string) {
-		_, _ = io.WriteString(w, text)
-		_ = http.NewResponseController(w).Flush()
-	}
 	_, _ = io.Copy(io.Discard, r.Body)
 	w.Header().Set("Content-Type", "text/event-stream")
-	send(textChunk)
+	send(w, textChunk)
 	// The last chunks wait too, so that the work of ending a call is not timed as part of a chunk.
 	for i := range m.chunks + 1 {
 		select {
@@ -60,10 +66,10 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		if i < m.chunks {
 			m.sentAt <- time.Now()
-			send(textChunk)
+			send(w, textChunk)
 		}
 	}
-	send(lastChunks)
+	send(w, lastChunks(inputTokens, outputTokens))
 }
 
 type endpoint struct{ url, key string }

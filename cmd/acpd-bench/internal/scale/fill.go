@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/acpd"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/gateway"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/testbed"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/workload"
 	"github.com/acpd/acpd/cmd/internal/fakeagent"
@@ -16,7 +17,8 @@ import (
 // A filledDaemon is a daemon that has been filled through its API.
 type filledDaemon struct {
 	*acpd.Daemon
-	testbed *testbed.Testbed
+	testbed  *testbed.Testbed
+	provider *gateway.Provider
 	// idlers are live agents. The first has events at both ends of the journal.
 	idlers []wire.Status
 	// subject is the agent to ask about, and lines the length of its log.
@@ -29,9 +31,10 @@ type filledDaemon struct {
 }
 
 func newFilledDaemon(ctx context.Context, bed *testbed.Testbed, binary string, d dimension, size int) (w *filledDaemon, err error) {
-	w = &filledDaemon{testbed: bed}
+	w = &filledDaemon{testbed: bed, provider: gateway.NewProvider(ctx)}
 	talker := fakeagent.Agent{Dir: bed.Path()}
-	w.Daemon, err = acpd.Start(ctx, bed, binary, "log_max_size: 2GB\nprofiles:\n"+talker.Profile("talker"))
+	profiles := "profiles:\n" + talker.Profile("talker") + talker.Profile("metered", gateway.Metered)
+	w.Daemon, err = acpd.Start(ctx, bed, binary, "log_max_size: 2GB\n"+w.provider.Configuration()+profiles)
 	if err != nil {
 		return nil, err
 	}

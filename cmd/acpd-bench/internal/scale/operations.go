@@ -58,9 +58,11 @@ func dimensions(s Sizes) []dimension {
 		searchAll  = operation{"search-sessions", "`session.list`, the same text", (*filledDaemon).searchSessions}
 		newest     = operation{"newest", "`run.list`, the newest 100", (*filledDaemon).newestRuns}
 		grep       = operation{"grep", "`logs`, text in one line, with context", (*filledDaemon).grep}
+		usage      = operation{"usage", "`usage.report`", (*filledDaemon).usageReport}
+		turn       = operation{"prompt", "a prompt, until its run has completed", (*filledDaemon).meteredTurn}
 		startAgent = operation{"start", "`start`", (*filledDaemon).start}
 	)
-	// Starting comes last, because it adds events.
+	// Starting and prompting come last, because they add events.
 	return []dimension{
 		{"agents", s.Agents, (*filledDaemon).fillAgents, []expectation{
 			{inspect, 1}, {page, 1}, {list, factor}, {replay, factor}, {replayEnd, 1}, {replayOne, 1}, {recovery, factor}, {startAgent, 1},
@@ -73,6 +75,9 @@ func dimensions(s Sizes) []dimension {
 		}},
 		{"runs", max(s.Events/eventsForEachRun, 1), (*filledDaemon).fillRuns, []expectation{
 			{search, factor}, {searchAll, factor}, {newest, 1},
+		}},
+		{"metered-runs", max(s.Events/eventsForEachMeteredRun, 1), (*filledDaemon).fillMeteredRuns, []expectation{
+			{usage, 1}, {recovery, 1}, {turn, 1},
 		}},
 	}
 }

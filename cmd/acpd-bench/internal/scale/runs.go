@@ -43,9 +43,22 @@ func script(random *rand.Rand, isOdd bool) string {
 	return b.String()
 }
 
-// fillRuns has many sessions at work at once, so that their commits are shared.
 func (w *filledDaemon) fillRuns(_ context.Context, n int) error {
 	random := rand.New(rand.NewPCG(1, 1))
+	prompt := func(i int) wire.PromptParams {
+		return wire.PromptParams{Profile: "talker", Message: wire.Prompt{Text: script(random, i == n/2)}}
+	}
+	return w.fillSessions(n, prompt, func(i int, run wire.Run) error {
+		if i == n/2 {
+			w.oddRun = run
+		}
+		return nil
+	})
+}
+
+// fillSessions sends n prompts, and passes each one's completed run to ended. It has
+// many sessions at work at once, so that their commits are shared.
+func (w *filledDaemon) fillSessions(n int, prompt func(i int) wire.PromptParams, ended func(i int, run wire.Run) error) error {
 	var sessions []string
 	for made, round := 0, 0; made < n; round++ {
 		if round%runsInSession == 0 {
@@ -53,7 +66,8 @@ func (w *filledDaemon) fillRuns(_ context.Context, n int) error {
 		}
 		prompts := make([]wire.PromptParams, min(len(sessions), n-made))
 		for i := range prompts {
-			prompts[i] = wire.PromptParams{Profile: "talker", SessionID: sessions[i], Message: wire.Prompt{Text: script(random, made+i == n/2)}}
+			prompts[i] = prompt(made + i)
+			prompts[i].SessionID = sessions[i]
 		}
 		runs, err := w.converse(prompts)
 		if err != nil {
@@ -61,8 +75,8 @@ func (w *filledDaemon) fillRuns(_ context.Context, n int) error {
 		}
 		for i, run := range runs {
 			sessions[i] = run.SessionID
-			if made+i == n/2 {
-				w.oddRun = run
+			if err := ended(made+i, run); err != nil {
+				return err
 			}
 		}
 		made += len(runs)

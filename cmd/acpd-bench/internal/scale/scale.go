@@ -119,6 +119,11 @@ func (s *Suite) measure(ctx context.Context, bed *testbed.Testbed, d dimension, 
 		table.Add(grows, e.title, report.Number(before), report.Number(after),
 			report.Number(after/before), report.Number(e.growth), report.Verdict(e.allows(after/before)))
 	}
+	for _, w := range daemons {
+		if err := w.provider.Compare(ctx, w.Conn); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

@@ -18,22 +18,37 @@ import (
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/testbed"
 )
 
+// A subject is what the gauges are read from.
+type subject struct {
+	daemon   *acpd.Daemon
+	resident resident
+}
+
 // A gauge is something that a leak would use up.
 type gauge struct {
 	title string
 	slack float64
-	read  func(context.Context, *acpd.Daemon) (float64, error)
+	read  reading
 }
+
+type reading func(context.Context, subject) (float64, error)
 
 var gauges = []gauge{
-	{"RSS (MiB)", 0.5, func(_ context.Context, d *acpd.Daemon) (float64, error) { return testbed.RSS.MiB(d.PID()) }},
+	{"RSS (MiB)", 0.5, memoryOf(func(s subject) int { return s.daemon.PID() })},
 	{"goroutines", 10, goroutines},
 	{"descriptors", 5, descriptors},
-	{"disk (MiB)", 0.5, diskMiB},
+	{"disk (MiB)", 0.5, diskOf("*")},
+	{"a shim's RSS (MiB)", 0.5, memoryOf(func(s subject) int { return s.resident.processes.Shim })},
+	{"a gateway's RSS (MiB)", 0.5, memoryOf(func(s subject) int { return s.resident.processes.Gateway })},
+	{"call logs (MiB)", 0.05, diskOf("agents/*/calls-*")},
 }
 
-func goroutines(ctx context.Context, d *acpd.Daemon) (count float64, err error) {
-	address, err := d.TCP()
+func memoryOf(pid func(subject) int) reading {
+	return func(_ context.Context, s subject) (float64, error) { return testbed.RSS.MiB(pid(s)) }
+}
+
+func goroutines(ctx context.Context, s subject) (count float64, err error) {
+	address, err := s.daemon.TCP()
 	if err != nil {
 		return 0, err
 	}
@@ -43,7 +58,7 @@ func goroutines(ctx context.Context, d *acpd.Daemon) (count float64, err error) 
 	if err != nil {
 		return 0, err
 	}
-	request.Header.Set("Authorization", "Bearer "+d.Token)
+	request.Header.Set("Authorization", "Bearer "+s.daemon.Token)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return 0, err
@@ -61,15 +76,33 @@ func goroutines(ctx context.Context, d *acpd.Daemon) (count float64, err error) 
 	return count, err
 }
 
-func descriptors(_ context.Context, d *acpd.Daemon) (float64, error) {
-	open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", d.PID()))
+func descriptors(_ context.Context, s subject) (float64, error) {
+	open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", s.daemon.PID()))
 	return float64(len(open)), err
 }
 
+// diskOf measures what matches a pattern in the data directory. Something must.
+func diskOf(pattern string) reading {
+	return func(_ context.Context, s subject) (total float64, err error) {
+		paths, _ := filepath.Glob(filepath.Join(s.daemon.Dir, pattern)) // a bad pattern matches nothing
+		if len(paths) == 0 {
+			return 0, fmt.Errorf("the data directory has no %s", pattern)
+		}
+		for _, path := range paths {
+			size, err := diskMiB(path)
+			if err != nil {
+				return 0, err
+			}
+			total += size
+		}
+		return total, nil
+	}
+}
+
 // diskMiB counts blocks, so that a leak of empty directories shows too.
-func diskMiB(_ context.Context, d *acpd.Daemon) (total float64, err error) {
+func diskMiB(path string) (total float64, err error) {
 	const blockBytes = 512
-	err = filepath.Walk(d.Dir, func(_ string, info fs.FileInfo, err error) error {
+	err = filepath.Walk(path, func(_ string, info fs.FileInfo, err error) error {
 		if err == nil {
 			total += float64(info.Sys().(*syscall.Stat_t).Blocks) * blockBytes / (1 << 20)
 		} else if !errors.Is(err, fs.ErrNotExist) { // agents expire during the walk

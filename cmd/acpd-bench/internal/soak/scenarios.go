@@ -18,19 +18,24 @@ const printedLines = 100
 // A scenario is a kind of agent, what its caller does with it, and how it must end.
 type scenario struct {
 	title string
-	start wire.StartParams
+	begin func(*acpd.Conn) (wire.AgentRef, error)
 	then  func(*acpd.Conn, wire.AgentRef) error
 	end   wire.State
 }
 
 var scenarios = []scenario{
-	{"exits", acpd.Command("true"), nil, wire.StateCompleted},
-	{"prints", acpd.Command("seq", strconv.Itoa(printedLines)), readLog, wire.StateCompleted},
-	{"reports", acpd.Command("echo", `{"acpd": {"progress": 1, "tokens_used": 10}}`), nil, wire.StateCompleted},
-	{"fails", acpd.Command("sh", "-c", "echo ERROR no >&2; exit 3"), nil, wire.StateFailed},
-	{"is stopped", acpd.Command(acpd.Idle...), stop, wire.StateStopped},
-	{"leaves a child", acpd.Command("sh", "-c", "sleep 60 & exit"), nil, wire.StateCompleted},
-	{"fails again", restarted(acpd.Command("false")), nil, wire.StateFailed},
+	{"exits", start(acpd.Command("true")), nil, wire.StateCompleted},
+	{"prints", start(acpd.Command("seq", strconv.Itoa(printedLines))), readLog, wire.StateCompleted},
+	{"reports", start(acpd.Command("echo", `{"acpd": {"progress": 1, "tokens_used": 10}}`)), nil, wire.StateCompleted},
+	{"fails", start(acpd.Command("sh", "-c", "echo ERROR no >&2; exit 3")), nil, wire.StateFailed},
+	{"is stopped", start(acpd.Command(acpd.Idle...)), stop, wire.StateStopped},
+	{"leaves a child", start(acpd.Command("sh", "-c", "sleep 60 & exit")), nil, wire.StateCompleted},
+	{"fails again", start(restarted(acpd.Command("false"))), nil, wire.StateFailed},
+	{"converses", visit, stop, wire.StateStopped},
+}
+
+func start(p wire.StartParams) func(*acpd.Conn) (wire.AgentRef, error) {
+	return func(conn *acpd.Conn) (wire.AgentRef, error) { return acpd.Call[wire.AgentRef](conn, "start", p) }
 }
 
 func restarted(p wire.StartParams) wire.StartParams {
@@ -46,7 +51,7 @@ func (l scenario) live(ctx context.Context, d *acpd.Daemon) error {
 		return err
 	}
 	defer conn.Close()
-	agent, err := acpd.Call[wire.AgentRef](conn, "start", l.start)
+	agent, err := l.begin(conn)
 	if err == nil && l.then != nil {
 		err = l.then(conn, agent)
 	}

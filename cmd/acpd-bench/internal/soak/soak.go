@@ -1,7 +1,7 @@
 //go:build linux
 
-// Package soak runs short-lived agents for a long time under a small retention,
-// and checks that the daemon holds no more at the end than in the middle.
+// Package soak runs short-lived agents and conversations for a long time under a small
+// retention, and checks that acpd holds no more at the end than in the middle.
 package soak
 
 import (
@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/acpd"
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/gateway"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/report"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/testbed"
 )
@@ -39,33 +40,41 @@ func (s *Suite) Run(ctx context.Context) error {
 		return errors.New("a soak needs a rate of at least 1, and must last three times the retention to get past its filling")
 	}
 	return testbed.Run(ctx, func(ctx context.Context, bed *testbed.Testbed) error {
-		d, err := acpd.Start(ctx, bed, s.Acpd, "retention: "+s.Retention.String())
+		provider := gateway.NewProvider(ctx)
+		d, err := acpd.Start(ctx, bed, s.Acpd, "retention: "+s.Retention.String()+"\n"+provider.Configuration()+profiles(bed.Path()))
+		if err != nil {
+			return err
+		}
+		resident, err := startResident(d)
 		if err != nil {
 			return err
 		}
 		ctx, fail := context.WithCancelCause(ctx)
-		t := &traffic{daemon: d, fail: fail}
+		t := &traffic{subject: subject{d, resident}, fail: fail}
 		defer t.workers.Wait()
 		defer fail(nil)
 		if err := t.subscribe(ctx); err != nil {
 			return err
 		}
 		t.workers.Go(func() { t.run(ctx, s.Rate, s.Length) })
-		series, err := s.sample(ctx, d)
+		series, err := s.sample(ctx, t.subject)
 		if err == nil {
 			err = t.settle(ctx)
+		}
+		if err == nil {
+			err = provider.Compare(ctx, d.Conn)
 		}
 		if err != nil {
 			return errors.Join(cmp.Or(context.Cause(ctx), err), d.Alive())
 		}
 		err = s.judge(series)
-		fmt.Fprintf(s.Out, "%d agents in %v, with a retention of %v.\n", t.finished.Load(), s.Length, s.Retention)
+		fmt.Fprintf(s.Out, "%d agents and %d model calls in %v, with a retention of %v.\n", t.finished.Load(), provider.Calls(), s.Length, s.Retention)
 		return err
 	})
 }
 
 // sample returns a series for each gauge.
-func (s *Suite) sample(ctx context.Context, d *acpd.Daemon) ([][]float64, error) {
+func (s *Suite) sample(ctx context.Context, of subject) ([][]float64, error) {
 	series, began := make([][]float64, len(gauges)), time.Now()
 	for n := 1; n <= samples; n++ {
 		if err := testbed.Sleep(ctx, time.Until(began.Add(s.Length/samples*time.Duration(n)))); err != nil {
@@ -73,7 +82,7 @@ func (s *Suite) sample(ctx context.Context, d *acpd.Daemon) ([][]float64, error)
 		}
 		said := []string{time.Since(began).Round(time.Second).String()}
 		for i, g := range gauges {
-			value, err := g.read(ctx, d)
+			value, err := g.read(ctx, of)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", g.title, err)
 			}

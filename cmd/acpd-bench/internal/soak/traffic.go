@@ -19,7 +19,7 @@ import (
 
 // traffic is the callers and subscribers of a soak.
 type traffic struct {
-	daemon  *acpd.Daemon
+	subject
 	fail    context.CancelCauseFunc
 	workers sync.WaitGroup
 	// over is set once every agent has finished.
@@ -34,6 +34,11 @@ func (t *traffic) run(ctx context.Context, rate int, length time.Duration) {
 	defer t.over.Store(true)
 	var living sync.WaitGroup
 	defer living.Wait()
+	living.Go(func() {
+		if err := t.resident.keepBusy(ctx, t.daemon, length); err != nil {
+			t.fail(fmt.Errorf("the resident agent: %w", err))
+		}
+	})
 	// A daemon that falls behind is given less, so that the backlog is not taken for a leak.
 	room := make(chan struct{}, rate)
 	pace := time.Tick(time.Second / time.Duration(rate))
@@ -104,8 +109,15 @@ func (t *traffic) listen(ctx context.Context, seq *uint64, batches int, ends *at
 
 // settle waits until the traffic is over, and checks that it left nothing.
 func (t *traffic) settle(ctx context.Context) error {
+	if err := testbed.Until(ctx, "the traffic is over", func() (bool, error) { return t.over.Load(), nil }); err != nil {
+		return err
+	}
+	if err := stop(t.daemon.Conn, t.resident.AgentRef); err != nil {
+		return err
+	}
+	t.finished.Add(1)
 	err := testbed.Until(ctx, "each subscriber has heard of every agent's end", func() (bool, error) {
-		return t.over.Load() && t.heard[0].Load() == t.finished.Load() && t.heard[1].Load() == t.finished.Load(), nil
+		return t.heard[0].Load() == t.finished.Load() && t.heard[1].Load() == t.finished.Load(), nil
 	})
 	if err != nil {
 		return err
