@@ -16,27 +16,22 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/agent"
-	"github.com/acpd/acpd/cmd/acpd-torture/internal/check"
-	"github.com/acpd/acpd/cmd/acpd-torture/internal/host"
-	"github.com/acpd/acpd/cmd/acpd-torture/internal/workload"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/scene"
 )
-
-// roles are the helpers that this binary also is, by their first argument.
-var roles = map[string]func(dir, argument string) error{
-	agent.RolePlain:    agent.Plain,
-	agent.RoleConverse: agent.Converse,
-	agent.RoleChild:    agent.Child,
-}
 
 func main() {
 	var err error
-	if len(os.Args) == 4 && roles[os.Args[1]] != nil {
-		err = roles[os.Args[1]](os.Args[2], os.Args[3])
-	} else {
+	switch {
+	case len(os.Args) == 4 && agent.Roles[os.Args[1]] != nil:
+		err = agent.Roles[os.Args[1]](os.Args[2], os.Args[3])
+	case len(os.Args) == 3 && os.Args[1] == sceneArgument:
+		err = playScene(os.Args[2])
+	default:
 		err = run()
 	}
 	if err != nil {
@@ -45,15 +40,19 @@ func main() {
 	}
 }
 
-func parseFlags() (o workload.Options, err error) {
+// parseFlags returns the options of the whole run.
+func parseFlags() (o scene.Options, err error) {
 	flag.StringVar(&o.Binary, "acpd", "bin/acpd", "the `binary` to test")
 	flag.Uint64Var(&o.Seed, "seed", 0, "the seed of every choice, or 0 for a random one")
 	flag.DurationVar(&o.Duration, "duration", 8*time.Minute, "how long to go on")
-	flag.IntVar(&o.Kills, "kills", 1000, "how often to kill the daemon in that time")
+	flag.IntVar(&o.Kills, "kills", 1000, "how often to kill a daemon in that time")
+	flag.IntVar(&o.PowerCuts, "power-cuts", 0, "how often to cut the power as well, which needs root")
 	flag.DurationVar(&o.Patience, "patience", time.Minute, "how long anything may take before it counts as stalled")
-	flag.BoolVar(&o.Sandbox, "sandbox", true, "run a third of the agents in sandboxes, which needs bubblewrap")
+	flag.BoolVar(&o.Sandbox, "sandbox", true, "run some of the agents in sandboxes, which needs bubblewrap")
+	only := flag.String("only", strings.Join(allParts(), ","), "the `parts` to run")
 	flag.Parse()
-	if flag.NArg() > 0 || o.Kills < 1 || o.Duration <= 0 || o.Patience <= 0 {
+	o.Parts = strings.Split(*only, ",")
+	if flag.NArg() > 0 || o.Kills < 1 || o.PowerCuts < 0 || o.Duration <= 0 || o.Patience <= 0 {
 		return o, errors.New("it takes only flags, whose numbers must be positive: see -help")
 	}
 	if _, err := exec.LookPath("bwrap"); err != nil && o.Sandbox {
@@ -69,35 +68,35 @@ func parseFlags() (o workload.Options, err error) {
 	return o, err
 }
 
+// interruptible returns a context that ends on the signals on which a run cleans up and ends.
+func interruptible() (context.Context, context.CancelFunc) {
+	// A reader of the output that goes away must not end this before it has cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+}
+
 func run() error {
 	o, err := parseFlags()
 	if err != nil {
 		return err
 	}
-	if err := host.EnterMountNamespace(); err != nil {
+	scenes, err := divide(o)
+	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), host.Interrupts...)
+	ctx, stop := interruptible()
 	defer stop()
-	// A reader of the output that goes away must not end this before it has cleaned up.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	o.Dir, err = os.MkdirTemp("", "acpd-torture-")
+	dir, err := os.MkdirTemp("", "acpd-torture-")
 	if err != nil {
 		return err
 	}
-	m, err := workload.New(o)
-	if err != nil {
-		return errors.Join(err, os.RemoveAll(o.Dir))
-	}
-	fmt.Printf("Seed %d: %d kills in %v.\n", o.Seed, o.Kills, o.Duration)
-	h, done, err := m.Run(ctx)
+	fmt.Printf("Seed %d: %d kills and %d power cuts in %v.\n", o.Seed, o.Kills, o.PowerCuts, o.Duration)
+	outcomes, err := runScenes(ctx, dir, scenes)
 	if err == nil {
-		err = report(os.Stdout, o.RequiredActivities(), done, check.Check(h))
+		err = report(os.Stdout, merge(outcomes))
 	}
 	if err != nil && ctx.Err() == nil {
-		defer m.Close()
-		return errors.Join(fmt.Errorf("seed %d failed: %w; its files are in %s", o.Seed, err, o.Dir), m.Save())
+		return fmt.Errorf("seed %d failed: %w; its files are in %s", o.Seed, err, dir)
 	}
-	m.Close()
-	return errors.Join(err, os.RemoveAll(o.Dir))
+	return errors.Join(err, os.RemoveAll(dir))
 }

@@ -9,21 +9,50 @@ import (
 	"slices"
 
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/check"
-	"github.com/acpd/acpd/cmd/acpd-torture/internal/workload"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/scene"
 )
 
 // shownOfEachKind bounds the findings that are printed, since one fault may cause thousands.
 const shownOfEachKind = 10
 
-// report prints the outcome of a run, and returns an error unless it passed.
-func report(w io.Writer, required []workload.Activity, done map[workload.Activity]int, verdict check.Report) error {
-	var missing []workload.Activity
-	fmt.Fprintln(w, "\nDone:")
-	for _, activity := range required {
-		fmt.Fprintf(w, "%10d  %s\n", done[activity], activity)
-		if done[activity] == 0 {
-			missing = append(missing, activity)
+// A summary is the outcome of a whole run.
+type summary struct {
+	scene.Outcome
+	// missing has the activities that a scene lacked, even if another had them.
+	missing []scene.Activity
+}
+
+// merge adds up the outcomes of the scenes.
+func merge(outcomes []scene.Outcome) (total summary) {
+	total.Done = map[scene.Activity]int{}
+	total.Verdict = check.Report{Checked: map[string]int{}, Excused: map[string]int{}}
+	for _, o := range outcomes {
+		for _, activity := range o.Required {
+			if !slices.Contains(total.Required, activity) {
+				total.Required = append(total.Required, activity)
+			}
 		}
+		total.missing = append(total.missing, o.Missing()...)
+		total.Verdict.Findings = append(total.Verdict.Findings, o.Verdict.Findings...)
+		addCounts(total.Done, o.Done)
+		addCounts(total.Verdict.Checked, o.Verdict.Checked)
+		addCounts(total.Verdict.Excused, o.Verdict.Excused)
+	}
+	return total
+}
+
+func addCounts[K comparable](total, counts map[K]int) {
+	for what, n := range counts {
+		total[what] += n
+	}
+}
+
+// report prints the outcome of a run, and returns an error unless it passed.
+func report(w io.Writer, total summary) error {
+	verdict, missing := total.Verdict, total.missing
+	fmt.Fprintln(w, "\nDone:")
+	for _, activity := range total.Required {
+		fmt.Fprintf(w, "%10d  %s\n", total.Done[activity], activity)
 	}
 	printCounts(w, "Checked", verdict.Checked)
 	printCounts(w, "Excused", verdict.Excused)

@@ -8,24 +8,19 @@ import (
 	"testing"
 
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/check"
-	"github.com/acpd/acpd/cmd/acpd-torture/internal/workload"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/scene"
 )
 
 func TestARunPassesOnlyWithEveryIngredientAndNoFinding(t *testing.T) {
-	required := workload.Options{Sandbox: true}.RequiredActivities()
-	done := map[workload.Activity]int{}
-	for _, activity := range required {
-		done[activity] = 1
-	}
-	if err := report(io.Discard, required, done, check.Report{}); err != nil {
+	sound := scene.Outcome{Required: []scene.Activity{"kills"}, Done: map[scene.Activity]int{"kills": 1}}
+	beside := func(other scene.Outcome) error { return report(io.Discard, merge([]scene.Outcome{sound, other})) }
+	if err := beside(sound); err != nil {
 		t.Errorf("a sound run: %v", err)
 	}
-	if report(io.Discard, required, done, check.Report{Findings: []check.Finding{{Kind: check.Lost}}}) == nil {
+	if beside(scene.Outcome{Verdict: check.Report{Findings: []check.Finding{{Kind: check.Lost}}}}) == nil {
 		t.Error("a run with a finding passed")
 	}
-	missing := required[2]
-	delete(done, missing)
-	if err := report(io.Discard, required, done, check.Report{}); err == nil || !strings.Contains(err.Error(), string(missing)) {
-		t.Errorf("a run without %s: %v", missing, err)
+	if err := beside(scene.Outcome{Required: sound.Required}); err == nil || !strings.Contains(err.Error(), "kills") {
+		t.Errorf("a run with a scene without kills: %v", err)
 	}
 }

@@ -22,12 +22,21 @@ import (
 // IDVariable is where the daemon tells a process whose it is.
 const IDVariable = "ACPD_AGENT_ID"
 
-// The roles, each of which is a first argument of this binary. The second is
+// Roles are the programs that this binary also is, by their first argument. The second is
 // the directory of ledgers, and the third is the role's own.
-const (
-	RolePlain    = "plain-agent"
-	RoleConverse = "conversing-agent"
-	RoleChild    = "child"
+var Roles = map[string]func(ledgers, argument string) error{}
+
+// role adds a program to Roles, and returns its name.
+func role(name string, program func(ledgers, argument string) error) string {
+	Roles[name] = program
+	return name
+}
+
+// The roles of the core workload.
+var (
+	RolePlain    = role("plain-agent", Plain)
+	RoleConverse = role("conversing-agent", Converse)
+	RoleChild    = role("child", Child)
 )
 
 // terminatedCode is the exit code after SIGTERM.

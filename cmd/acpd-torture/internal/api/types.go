@@ -8,7 +8,10 @@ import (
 	"time"
 )
 
-// Params has the params of every method that is used. Each call sets its own.
+// Owner is the principal of the daemon's first token.
+const Owner = "owner"
+
+// Params has the params of the methods that the core workload uses. Each call sets its own.
 type Params struct {
 	AgentID string `json:"agent_id,omitempty"`
 	Name    string `json:"name,omitempty"`
@@ -71,6 +74,7 @@ func (s State) Final() bool {
 // Status describes an agent.
 type Status struct {
 	AgentID  string `json:"agent_id"`
+	Owner    string `json:"owner,omitempty"`
 	Profile  string `json:"profile,omitempty"`
 	State    State  `json:"state"`
 	ExitCode *int   `json:"exit_code,omitempty"`
@@ -90,9 +94,18 @@ const (
 	ProgressUpdate    = "ProgressUpdate"
 	ApprovalRequested = "ApprovalRequested"
 	ApprovalDecided   = "ApprovalDecided"
+	ToolAllowed       = "ToolAllowed"
+	ModelCall         = "ModelCall"
+	BudgetAlert       = "BudgetAlert"
+	JobFired          = "JobFired"
 	Gap               = "Gap"
 	End               = "End"
 )
+
+// StoredTypes are the types of the events that have a seq.
+var StoredTypes = []string{
+	StateChange, Removed, ProgressUpdate, RunChange, RunUpdate, ApprovalRequested, ApprovalDecided, ToolAllowed, ModelCall, BudgetAlert, JobFired,
+}
 
 // Event has the fields of every type of event.
 type Event struct {
@@ -116,6 +129,24 @@ type Event struct {
 
 	Update   *Update   `json:"update,omitempty"`
 	Approval *Approval `json:"approval,omitempty"`
+
+	*Metered
+	// These are decoded by the part that is about them.
+	Firing json.RawMessage `json:"firing,omitempty"`
+	Alert  json.RawMessage `json:"alert,omitempty"`
+}
+
+// Metered has the fields of a ModelCall.
+type Metered struct {
+	Provider         string   `json:"provider"`
+	Model            string   `json:"model"`
+	Status           int      `json:"status"`
+	InputTokens      int64    `json:"input_tokens"`
+	CacheReadTokens  int64    `json:"cache_read_tokens"`
+	CacheWriteTokens int64    `json:"cache_write_tokens"`
+	OutputTokens     int64    `json:"output_tokens"`
+	CostUSD          *float64 `json:"cost_usd"`
+	Estimated        bool     `json:"estimated"`
 }
 
 // Update is an update of the Agent Client Protocol.

@@ -24,7 +24,9 @@ type attempt struct {
 func (c *checker) ledgers() {
 	for id, entries := range c.Ledgers {
 		a := c.agents[id]
-		if a == nil {
+		if !c.own[id] {
+			continue
+		} else if a == nil {
 			c.find(Lost, "agent %s ran, and has no events", id)
 			continue
 		}

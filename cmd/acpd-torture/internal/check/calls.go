@@ -23,9 +23,12 @@ var races = map[string]string{
 // needsNoRoom holds methods that the manual promises on a full disk.
 var needsNoRoom = map[string]bool{"stop": true, "pause": true, "list": true, "inspect": true, "wait": true, "logs": true}
 
-// calls checks each reply by itself, and files the calls by agent.
+// calls checks each reply to the owner by itself, and files the calls by agent.
 func (c *checker) calls() {
 	for _, call := range c.Calls {
+		if call.Principal != "" || !c.own[call.AgentID] {
+			continue
+		}
 		a := c.agents[call.AgentID]
 		if call.Refusal != nil {
 			c.refusal(call, a)
@@ -45,18 +48,29 @@ func (c *checker) calls() {
 }
 
 func (c *checker) refusal(call history.Call, a *agent) {
-	lately := history.Window{From: call.From.Add(-recovery), To: call.To}
 	switch reason := call.Refusal.Data.Reason; {
 	case reason != "" && races[call.Method] == reason:
 	case reason == "not_found" && call.Method == "remove" && a != nil && a.removal != nil: // an earlier try got through
 	case reason == "conflict" && strings.Contains(call.Refusal.Message, "overtaken by a stop") && call.Method == "prompt":
 		c.Excused["prompts whose restart a stop overtook"]++
 	case reason == "start_failed": // the failed launch is judged with the exits
-	case reason == "unavailable" && (during(c.Shortages, lately) || during(c.FullDisks, lately) && !needsNoRoom[call.Method]):
-		c.Excused["calls refused for lack of room or descriptors"]++
+	case c.excuseRefusal(call):
 	default:
 		c.find(Refused, "%s %s at %s: %v", call.Method, call.AgentID, clock(call.To), call.Refusal)
 	}
+}
+
+// excuseRefusal reports whether a fault explains why a call was refused, and if so counts it.
+func (c *checker) excuseRefusal(call history.Call) bool {
+	if call.Refusal.Data.Reason != "unavailable" {
+		return false
+	}
+	lately := history.Window{From: call.From.Add(-recovery), To: call.To}
+	if during(c.Shortages, lately) || during(c.FullDisks, lately) && !needsNoRoom[call.Method] {
+		c.Excused["calls refused for lack of room or descriptors"]++
+		return true
+	}
+	return false
 }
 
 func (c *checker) reply(call history.Call, a *agent) {

@@ -50,7 +50,10 @@ type Report struct {
 type checker struct {
 	*history.History
 	Report
+	// agents are those of every principal that have events.
 	agents map[string]*agent
+	// own says by id whether an agent is the owner's.
+	own map[string]bool
 }
 
 // Check judges a history.
@@ -59,7 +62,7 @@ func Check(h *history.History) Report {
 	c.journal()
 	c.ledgers()
 	c.calls()
-	for _, a := range c.sortedAgents() {
+	for _, a := range c.ownAgents() {
 		c.exits(a)
 		c.log(a)
 		c.orders(a)
@@ -67,6 +70,13 @@ func Check(h *history.History) Report {
 	c.turns()
 	c.deliveries()
 	c.processes()
+	c.spending()
+	c.access()
+	c.workspaces()
+	c.jobs()
+	c.notifications()
+	c.retention()
+	c.backups()
 	return c.Report
 }
 
@@ -95,6 +105,11 @@ func (c *checker) processes() {
 
 func during(windows []history.Window, w history.Window) bool {
 	return slices.ContainsFunc(windows, w.Overlaps)
+}
+
+// mayHaveDied reports whether a killed shim or a power cut may have ended an agent's process in a window.
+func (c *checker) mayHaveDied(agentID string, w history.Window) bool {
+	return during(c.ShimKills[agentID], w) || during(c.PowerCuts, w)
 }
 
 // hadShortage reports whether the daemon lacked room or descriptors at some time in a window.

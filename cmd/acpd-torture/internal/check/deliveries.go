@@ -43,7 +43,9 @@ func (c *checker) deliveries() {
 // line checks a line or a gap that came after the event latest, and returns the numbers that it stands for.
 func (c *checker) line(s *history.Subscriber, r history.Receipt, latest uint64) (numbers []uint64) {
 	a, log := c.agents[r.AgentID], c.Logs[r.AgentID]
-	if a == nil || r.Line == 0 || max(r.Line, r.GapTo) > uint64(len(log)) {
+	if a != nil && a.foreign {
+		return nil
+	} else if a == nil || r.Line == 0 || max(r.Line, r.GapTo) > uint64(len(log)) {
 		c.find(Lost, "%s got line %d of %s, which is not stored", s.Name, max(r.Line, r.GapTo), r.AgentID)
 		return nil
 	}

@@ -16,6 +16,8 @@ var never = time.Unix(math.MaxInt32*2, 0)
 // An agent is all that a history has about one.
 type agent struct {
 	id, name string
+	// foreign marks an agent of another principal than the owner. Its own part judges it.
+	foreign  bool
 	changes  []api.Event
 	removal  *api.Event
 	launches []*launch
@@ -53,16 +55,36 @@ func (a *agent) launchAt(t time.Time) *launch {
 	return nil
 }
 
-func (c *checker) sortedAgents() (agents []*agent) {
+// ownAgents returns the owner's agents, by id.
+func (c *checker) ownAgents() (agents []*agent) {
 	for _, id := range slices.Sorted(maps.Keys(c.agents)) {
-		agents = append(agents, c.agents[id])
+		if a := c.agents[id]; !a.foreign {
+			agents = append(agents, a)
+		}
 	}
 	return agents
 }
 
+// ownIDs returns the ids of the owner's agents. One that is not listed is known by a call or by its ledger.
+func (c *checker) ownIDs() map[string]bool {
+	own := map[string]bool{}
+	for id := range c.Ledgers {
+		own[id] = true
+	}
+	for _, call := range c.Calls {
+		if call.Principal == "" {
+			own[call.AgentID] = true
+		}
+	}
+	for _, status := range c.Agents {
+		own[status.AgentID] = status.Owner == api.Owner
+	}
+	return own
+}
+
 // journal sorts the stored events by agent, and checks them against each other and the final list.
 func (c *checker) journal() {
-	c.agents = map[string]*agent{}
+	c.agents, c.own = map[string]*agent{}, c.ownIDs()
 	var seqs []uint64
 	var last uint64
 	for i := range c.Events {
@@ -88,7 +110,7 @@ func (c *checker) journal() {
 func (c *checker) change(e *api.Event) {
 	a := c.agents[e.AgentID]
 	if a == nil {
-		a = &agent{id: e.AgentID, name: e.Name, attempts: map[int64]*attempt{}, authors: map[uint64]*launch{}}
+		a = &agent{id: e.AgentID, name: e.Name, foreign: !c.own[e.AgentID], attempts: map[int64]*attempt{}, authors: map[uint64]*launch{}}
 		c.agents[a.id] = a
 	}
 	if was := a.state(); was == e.NewState {
@@ -124,13 +146,16 @@ func (l *launch) follow(e *api.Event) {
 func (c *checker) listing() {
 	listed := map[string]api.Status{}
 	for _, status := range c.Agents {
+		if !c.own[status.AgentID] {
+			continue
+		}
 		listed[status.AgentID] = status
 		if c.agents[status.AgentID] == nil {
 			c.find(Lost, "agent %s is listed, and has no events", status.AgentID)
 		}
 	}
 	named := map[string]*agent{}
-	for _, a := range c.sortedAgents() {
+	for _, a := range c.ownAgents() {
 		status, kept := listed[a.id]
 		switch {
 		case a.removal != nil && kept:

@@ -68,7 +68,7 @@ func newSample() *sample {
 				note(3, 69, ledger.Exiting, "", 0),
 			},
 		},
-		Agents: []api.Status{{AgentID: "plain", State: api.Stopped}, {AgentID: "talker", Profile: "p", State: api.Completed}},
+		Agents: []api.Status{{AgentID: "plain", Owner: api.Owner, State: api.Stopped}, {AgentID: "talker", Owner: api.Owner, Profile: "p", State: api.Completed}},
 		Turns: []*history.Turn{{
 			Name: "t", Prompt: "go", Accepted: true, RunID: "run", Text: "<t#1><t#2>", Whole: true,
 			Verdicts: map[string]bool{"tool": true}, Decided: []string{"tool"},

@@ -17,6 +17,12 @@ type History struct {
 	ShimKills map[string][]Window // by agent id
 	FullDisks []Window
 	Shortages []Window // of descriptors
+	// A power cut lasts from just before the disk dies until every process has. It is not among the Kills.
+	PowerCuts []Window
+	// Freezes are the times in which the daemon was stopped by SIGSTOP.
+	Freezes []Window
+	// FailedWrites are the times in which writes and syncs of the daemon and its shims could fail.
+	FailedWrites []Window
 
 	// What callers and subscribers were told.
 	Calls       []Call
@@ -27,10 +33,11 @@ type History struct {
 	// Exits are the daemon's own.
 	Exits []Exit
 
-	// What the agents say, by id.
+	// What the agents of the part core say, by id.
 	Ledgers map[string][]ledger.Entry
 
-	// What was stored. An agent that was removed has the log that it had just before.
+	// What was stored, of every principal. Only the scene main has Events, and only the owner's
+	// agents have Logs. An agent that was removed has the log that it had just before.
 	Events []api.Event
 	Logs   map[string][]Line
 	Agents []api.Status
@@ -40,6 +47,15 @@ type History struct {
 	Strays []string
 	// Crashes are what shims wrote to their crash output, by agent id.
 	Crashes map[string]string
+
+	// What the other parts know. That of a part that did not run is empty.
+	Spending      Spending
+	Access        Access
+	Workspaces    Workspaces
+	Jobs          Jobs
+	Notifications Notifications
+	Retention     Retention
+	Backups       Backups
 }
 
 // A Window is a period of time.
@@ -60,8 +76,10 @@ type Exit struct {
 // A Call is one try at a call, from its sending until its reply or its failure.
 type Call struct {
 	Window
-	Method  string
-	AgentID string `json:",omitempty"`
+	// Principal is whose token was used. It is empty for the owner.
+	Principal string `json:",omitempty"`
+	Method    string
+	AgentID   string `json:",omitempty"`
 	// A call that got no reply has neither a Status nor a Refusal.
 	Status  *api.Status  `json:",omitempty"`
 	Refusal *api.Refusal `json:",omitempty"`

@@ -23,7 +23,7 @@ const (
 // A Disk is a tmpfs.
 type Disk struct{ Path string }
 
-// NewDisk mounts a disk on a new directory. It must follow [EnterMountNamespace].
+// NewDisk mounts a disk on a new directory. It is for a process of [RunApart].
 func NewDisk(dir string) (*Disk, error) {
 	if err := cmp.Or(os.Mkdir(dir, 0o700), unix.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprint("size=", roomy))); err != nil {
 		return nil, fmt.Errorf("cannot mount a tmpfs for the disk that fills: %w", err)

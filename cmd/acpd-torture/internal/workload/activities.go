@@ -2,71 +2,89 @@
 
 package workload
 
-import "slices"
+import (
+	"slices"
 
-// An Activity is something that every run must do, or it proves too little.
-type Activity string
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/scene"
+)
 
-// activities are those of every run.
-var activities []Activity
+// An Activity is something that a run must do, or it proves too little.
+type Activity = scene.Activity
 
-// A run with sandboxes has these as well.
+// These are the activities of the faults, in every scene.
 const (
+	killedStarting Activity = "kills of the daemon before it served"
+	diskFilled     Activity = "full disks"
+)
+
+// The part core counts these as it reads back.
+const (
+	policyRestarted   Activity = "restarts by policy"
+	childForked       Activity = "children of agents"
 	beganInSandbox    Activity = "agents that found themselves in a sandbox"
 	promptedInSandbox Activity = "prompts that they received"
 )
 
-// RequiredActivities lists all that a run with these options must do.
-func (o Options) RequiredActivities() []Activity {
-	if o.Sandbox {
-		return slices.Concat(activities, []Activity{beganInSandbox, promptedInSandbox})
-	}
-	return activities
-}
+// coreActivities are those that the part core must have while it works.
+var coreActivities []Activity
 
-func activity(description string) Activity {
-	activities = append(activities, Activity(description))
-	return Activity(description)
+func coreActivity(description Activity) Activity {
+	coreActivities = append(coreActivities, description)
+	return description
 }
 
 var (
-	daemonKilled    = activity("kills of the daemon")
-	killedStarting  = activity("kills of the daemon before it served")
-	shimKilled      = activity("kills of a shim")
-	diskFilled      = activity("full disks")
-	refusedForRoom  = activity("calls refused on a full disk")
-	descriptorsGone = activity("shortages of descriptors that the daemon logged")
-	callRepeated    = activity("calls sent again")
+	shimKilled      = coreActivity("kills of a shim")
+	refusedForRoom  = coreActivity("calls refused on a full disk")
+	descriptorsGone = coreActivity("shortages of descriptors that the daemon logged")
+	callRepeated    = coreActivity("calls sent again")
 
-	byWebSocket     = activity("calls by WebSocket over TCP")
-	byUnixWebSocket = activity("calls by WebSocket over the Unix socket")
-	byPost          = activity("calls by POST over TCP")
-	byUnixPost      = activity("calls by POST over the Unix socket")
+	byWebSocket     = coreActivity("calls by WebSocket over TCP")
+	byUnixWebSocket = coreActivity("calls by WebSocket over the Unix socket")
+	byPost          = coreActivity("calls by POST over TCP")
+	byUnixPost      = coreActivity("calls by POST over the Unix socket")
 
 	acknowledged = map[string]Activity{
-		"start": activity("starts"), "pause": activity("pauses"), "resume": activity("resumes"),
-		"restart": activity("restarts"), "stop": activity("stops"), "remove": activity("removals"),
+		"start": coreActivity("starts"), "pause": coreActivity("pauses"), "resume": coreActivity("resumes"),
+		"restart": coreActivity("restarts"), "stop": coreActivity("stops"), "remove": coreActivity("removals"),
 	}
-	policyRestarted = activity("restarts by policy")
-	loudStarted     = activity("loud agents")
-	childForked     = activity("children of agents")
+	loudStarted = coreActivity("loud agents")
 
-	byRPC         = activity("turns by JSON-RPC")
-	byAuraBoot    = activity("turns by AuraBoot's routes")
-	byCloudBase   = activity("turns by CloudBase's route")
-	byEditor      = activity("turns by an editor's WebSocket")
-	streamResumed = activity("streams resumed with Last-Event-ID")
-	toolApproved  = activity("tools approved")
-	toolDenied    = activity("tools denied")
+	byRPC         = coreActivity("turns by JSON-RPC")
+	byAuraBoot    = coreActivity("turns by AuraBoot's routes")
+	byCloudBase   = coreActivity("turns by CloudBase's route")
+	byEditor      = coreActivity("turns by an editor's WebSocket")
+	streamResumed = coreActivity("streams resumed with Last-Event-ID")
+	toolApproved  = coreActivity("tools approved")
+	toolDenied    = coreActivity("tools denied")
 
-	subscriberResumed  = activity("subscriptions resumed")
-	subscriberStalled  = activity("subscribers that stopped reading")
-	subscriberVanished = activity("subscribers that vanished")
-	logFollowed        = activity("logs followed to their end")
+	subscriberResumed  = coreActivity("subscriptions resumed")
+	subscriberStalled  = coreActivity("subscribers that stopped reading")
+	subscriberVanished = coreActivity("subscribers that vanished")
+	logFollowed        = coreActivity("logs followed to their end")
 )
 
 func (m *Workload) count(i Activity) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.done[i]++
+}
+
+// required returns all that the faults and the parts must do.
+func (m *Workload) required() requirements {
+	all := requirements{ofWork: []Activity{scene.DaemonKilled, killedStarting, diskFilled}}
+	for _, p := range m.parts {
+		r := p.required()
+		all.ofWork = append(all.ofWork, r.ofWork...)
+		all.ofReadBack = append(all.ofReadBack, r.ofReadBack...)
+	}
+	return all
+}
+
+// lacksWork reports whether an activity that needs the faults to go on has yet to happen.
+func (m *Workload) lacksWork() bool {
+	required := m.required().ofWork
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.ContainsFunc(required, func(a Activity) bool { return m.done[a] == 0 })
 }

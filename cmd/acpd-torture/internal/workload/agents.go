@@ -112,7 +112,7 @@ func (c *caller) interfere(ctx, stress context.Context) {
 		if c.call(ctx, "list", api.Params{State: api.Running}, &page) != nil {
 			continue
 		}
-		talking := slices.DeleteFunc(page.Agents, func(s api.Status) bool { return s.Profile == "" })
+		talking := slices.DeleteFunc(page.Agents, func(s api.Status) bool { return s.Profile == "" || s.Owner != api.Owner })
 		if len(talking) == 0 {
 			continue
 		}
@@ -159,7 +159,7 @@ func (c *caller) order(ctx context.Context, method string, p api.Params) (status
 func (c *caller) orderOnce(ctx context.Context, method string, p api.Params) (api.Status, error) {
 	began, status := time.Now(), api.Status{AgentID: p.AgentID}
 	err := c.send(ctx, method, p, &status)
-	call := history.Call{Window: since(began), Method: method, AgentID: status.AgentID, Refusal: refusalIn(err)}
+	call := history.Call{Window: since(began), Principal: c.transport.principal, Method: method, AgentID: status.AgentID, Refusal: refusalIn(err)}
 	if err == nil {
 		call.Status = &status
 		if status.State.Final() {

@@ -16,14 +16,46 @@ import (
 // retryDelay paces a caller that has been refused or cut off.
 const retryDelay = 25 * time.Millisecond
 
+// A transport is a way to reach the daemon with one token.
 type transport struct {
 	name      Activity
 	client    *api.Client
 	webSocket bool
+	// principal is the token's. It is empty for the owner.
+	principal string
 }
 
-func (m *Workload) transports() []transport {
-	return []transport{{byWebSocket, m.tcp, true}, {byUnixWebSocket, m.unix, true}, {byPost, m.tcp, false}, {byUnixPost, m.unix, false}}
+func transportsOver(tcp, unix *api.Client, principal string) []transport {
+	return []transport{
+		{byWebSocket, tcp, true, principal},
+		{byUnixWebSocket, unix, true, principal},
+		{byPost, tcp, false, principal},
+		{byUnixPost, unix, false, principal},
+	}
+}
+
+// transports returns the owner's four.
+func (m *Workload) transports() []transport { return transportsOver(m.tcp, m.unix, "") }
+
+// transportsWith returns the four of another principal's token.
+func (m *Workload) transportsWith(principal, token string) []transport {
+	return transportsOver(api.NewClient(token, m.daemon.Dialer("tcp")), api.NewClient(token, m.daemon.Dialer("unix")), principal)
+}
+
+// newPrincipal makes a token with a role, and returns its transports.
+func (m *Workload) newPrincipal(ctx context.Context, name, role string) ([]transport, error) {
+	c := m.newCaller("maker of "+name, m.transports()[0])
+	defer c.hangUp()
+	params := struct {
+		Name    string `json:"name"`
+		Role    string `json:"role"`
+		Replace bool   `json:"replace"`
+	}{Name: name, Role: role, Replace: true}
+	var created struct{ Token string }
+	if err := c.call(ctx, "token.create", params, &created); err != nil {
+		return nil, fmt.Errorf("cannot make a token for %s: %w", name, err)
+	}
+	return m.transportsWith(name, created.Token), nil
 }
 
 // A caller makes one call at a time over one transport.
@@ -47,7 +79,7 @@ func (c *caller) hangUp() {
 }
 
 // send makes one try at a call, and records nothing.
-func (c *caller) send(ctx context.Context, method string, p api.Params, result any) (err error) {
+func (c *caller) send(ctx context.Context, method string, p, result any) (err error) {
 	if !c.transport.webSocket {
 		err = c.transport.client.Call(ctx, method, p, result)
 	} else {
@@ -68,7 +100,7 @@ func (c *caller) send(ctx context.Context, method string, p api.Params, result a
 }
 
 // call sends a call that is safe to repeat until it has an answer that will stand.
-func (c *caller) call(ctx context.Context, method string, p api.Params, result any) error {
+func (c *caller) call(ctx context.Context, method string, p, result any) error {
 	return c.retry(ctx, method+" "+string(api.Encode(p)), func(ctx context.Context) error {
 		began := time.Now()
 		return c.noteRefusal(method, began, c.send(ctx, method, p, result))
@@ -76,9 +108,13 @@ func (c *caller) call(ctx context.Context, method string, p api.Params, result a
 }
 
 // noteRefusal records err if it is a refusal, and returns it.
-func (m *Workload) noteRefusal(method string, began time.Time, err error) error {
+func (c *caller) noteRefusal(method string, began time.Time, err error) error {
+	return c.noteRefusalOf(c.transport.principal, method, began, err)
+}
+
+func (m *Workload) noteRefusalOf(principal, method string, began time.Time, err error) error {
 	if refusal := refusalIn(err); refusal != nil {
-		m.noteCall(history.Call{Window: since(began), Method: method, Refusal: refusal})
+		m.noteCall(history.Call{Window: since(began), Principal: principal, Method: method, Refusal: refusal})
 	}
 	return err
 }

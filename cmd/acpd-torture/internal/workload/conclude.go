@@ -13,22 +13,15 @@ import (
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/history"
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/host"
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/ledger"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/scene"
 )
 
 // conclude ends what still runs, and reads back all that is stored.
-func (m *Workload) conclude(ctx context.Context, p *host.Process, a *subscriberGroup) error {
-	a.calm.Store(true)
-	defer a.dismiss()
+func (m *Workload) conclude(ctx context.Context, p *host.Process) error {
 	c, began := m.newCaller("reader", m.transports()[0]), time.Now()
 	defer c.hangUp()
-	agents, err := c.listAll(ctx, "list")
-	if err != nil {
+	if err := c.stopAll(ctx); err != nil {
 		return err
-	}
-	for _, status := range agents.Agents {
-		if !status.State.Final() {
-			c.stopAndAwait(ctx, status.AgentID)
-		}
 	}
 	// One more kill, so that what is read comes from the disk and not from memory.
 	m.daemon.Kill(p)
@@ -38,7 +31,7 @@ func (m *Workload) conclude(ctx context.Context, p *host.Process, a *subscriberG
 	if _, err := m.serve(ctx); err != nil {
 		return err
 	}
-	agents, err = c.listAll(ctx, "list")
+	agents, err := c.listAll(ctx, "list")
 	if err != nil {
 		return err
 	}
@@ -47,20 +40,42 @@ func (m *Workload) conclude(ctx context.Context, p *host.Process, a *subscriberG
 		return err
 	}
 	for _, status := range agents.Agents {
-		if err := c.readLog(ctx, status.AgentID); err != nil {
-			return fmt.Errorf("cannot read the log of %s: %w", status.AgentID, err)
-		}
 		m.noteCrash(status.AgentID)
 	}
-	events, err := m.readEvents(ctx, agents.Seq)
-	if err != nil {
-		return fmt.Errorf("cannot read the stored events: %w", err)
+	m.lastSeq = agents.Seq
+	var events []api.Event
+	if m.Name == scene.Main && m.lastSeq > 0 { // the other scene's retention drops them
+		events, err = m.readEvents(ctx, m.lastSeq)
+		if err != nil {
+			return fmt.Errorf("cannot read the stored events: %w", err)
+		}
 	}
-	a.catchUp(ctx, agents.Seq)
-	ledgers, err := m.readLedgers()
 	m.record(func(h *history.History) {
-		h.Agents, h.Runs, h.Events, h.Ledgers, h.Strays = agents.Agents, runs.Runs, events, ledgers, m.descendants.Strays()
+		h.Agents, h.Runs, h.Events, h.Strays = agents.Agents, runs.Runs, events, m.descendants.Strays()
 	})
+	for _, p := range m.parts {
+		if err := p.readBack(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// stopAll stops the agents of every principal. Each stop is recorded as a call of the agent's own principal.
+func (c *caller) stopAll(ctx context.Context) error {
+	agents, err := c.listAll(ctx, "list")
+	for _, status := range agents.Agents {
+		if status.State.Final() {
+			continue
+		}
+		t := c.transport
+		if status.Owner != api.Owner {
+			t.principal = status.Owner
+		}
+		stopper := c.newCaller("stopper", t)
+		stopper.stopAndAwait(ctx, status.AgentID)
+		stopper.hangUp()
+	}
 	return err
 }
 
@@ -80,9 +95,7 @@ func (c *caller) listAll(ctx context.Context, method string) (all api.Page, err 
 }
 
 func (m *Workload) readEvents(ctx context.Context, last uint64) (events []api.Event, err error) {
-	s := &subscriber{Workload: m, client: m.unix, cursor: api.Params{AfterSeq: new(uint64), Batch: true, Types: []string{
-		api.StateChange, api.Removed, api.ProgressUpdate, api.RunChange, api.RunUpdate, api.ApprovalRequested, api.ApprovalDecided,
-	}}}
+	s := &subscriber{Workload: m, client: m.unix, cursor: api.Params{AfterSeq: new(uint64), Batch: true, Types: api.StoredTypes}}
 	s.Name = "the replay of every event"
 	err = s.listenUntil(ctx, "subscribe", func(e api.Event) error {
 		if e.OldState == api.Backoff && e.NewState == api.Starting && e.Reason == "" {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/history"
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/host"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/scene"
 )
 
 // killDaemons kills p and its successors, and leaves none running.
@@ -31,7 +32,7 @@ func (m *Workload) killDaemons(ctx context.Context, p *host.Process) (err error)
 			wait(nil, d.upTo(startup))
 		} else if wait(p.Ready, m.Patience); p.Served() {
 			startup = time.Since(launched)
-			wait(nil, d.lifetime(time.Until(end), left))
+			wait(nil, d.lifetime(m.timeLeft(end, left), left))
 		} else if time.Since(killed) >= m.Patience {
 			err = fmt.Errorf("no daemon has served for %v", m.Patience)
 		}
@@ -40,6 +41,9 @@ func (m *Workload) killDaemons(ctx context.Context, p *host.Process) (err error)
 		} else {
 			sleep(ctx, 50*time.Millisecond) // whatever ended it needs time to pass
 		}
+		if left == 0 && time.Since(end) < m.Patience && m.lacksWork() {
+			left = 2
+		}
 		if left == 0 || err != nil || ctx.Err() != nil {
 			break
 		}
@@ -47,6 +51,14 @@ func (m *Workload) killDaemons(ctx context.Context, p *host.Process) (err error)
 		p, err = m.daemon.Launch()
 	}
 	return err
+}
+
+// timeLeft returns the time for the kills that are left. A run that is overdue still lets its daemons do some work.
+func (m *Workload) timeLeft(end time.Time, kills int) time.Duration {
+	if left := time.Until(end); left > 0 {
+		return left
+	}
+	return time.Duration(kills) * m.Duration / time.Duration(m.Kills)
 }
 
 // lifetime shares out the time that is left. Most daemons are killed soon, and a few outlast the daemon's retries.
@@ -66,7 +78,7 @@ func (m *Workload) kill(p *host.Process, launched time.Time) bool {
 		return false
 	}
 	m.record(func(h *history.History) { h.Kills = append(h.Kills, time.Now()) })
-	m.count(daemonKilled)
+	m.count(scene.DaemonKilled)
 	if !p.Served() {
 		m.count(killedStarting)
 	}

@@ -28,7 +28,9 @@ type subscriber struct {
 	*Workload
 	history.Subscriber
 	client *api.Client
-	cursor api.Params
+	// principal is that of the client's token. It is empty for the owner.
+	principal string
+	cursor    api.Params
 	// reached is the last seq received.
 	reached atomic.Uint64
 }
@@ -74,6 +76,7 @@ func (m *Workload) startSubscribers(ctx context.Context) *subscriberGroup {
 
 // catchUp waits until every member has the event last, and then ends them.
 func (a *subscriberGroup) catchUp(ctx context.Context, last uint64) {
+	defer a.Wait()
 	defer a.dismiss()
 	for _, s := range a.members {
 		// Patience is for each step forward, since a subscriber may be far behind.
@@ -99,7 +102,7 @@ func (s *subscriber) listen(ctx context.Context, method string, take func(api.Ev
 	var start struct{ Since time.Time }
 	began := time.Now()
 	if err := socket.Call(ctx, method, s.cursor, &start); err != nil {
-		return s.noteRefusal(method, began, err)
+		return s.noteRefusalOf(s.principal, method, began, err)
 	}
 	if method == "subscribe" && s.cursor.Since.IsZero() {
 		s.cursor.Since = start.Since

@@ -35,7 +35,7 @@ func (c *caller) talk(ctx, stress context.Context) {
 	defer c.hangUp()
 	profiles := c.profiles()
 	for n := c.IntN(len(routes)); stress.Err() == nil; {
-		p := api.Params{Profile: profiles[c.IntN(len(profiles))].name, Name: fmt.Sprint(c.name, "-", n)}
+		p := api.Params{Profile: profiles[c.IntN(len(profiles))].Name, Name: fmt.Sprint(c.name, "-", n)}
 		var session struct {
 			ID string `json:"session_id"`
 		}

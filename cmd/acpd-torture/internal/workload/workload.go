@@ -15,127 +15,93 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/acpd/acpd/cmd/acpd-torture/internal/agent"
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/api"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/check"
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/history"
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/host"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/scene"
 )
 
-// Options describe a run.
-type Options struct {
-	// Binary is acpd, Self is this program, and Dir is an empty directory.
-	Binary, Self, Dir string
-	Seed              uint64
-	// The Kills are spread over the Duration, which is exceeded if they need longer.
-	Duration time.Duration
-	Kills    int
-	// Patience is how long anything may take before it counts as stalled.
-	Patience time.Duration
-	// Sandbox confines a third of the agents.
-	Sandbox bool
-}
-
-// A Workload is one torture run.
+// A Workload is one scene with one daemon.
 type Workload struct {
-	Options
+	scene.Options
 	descendants *host.Descendants
 	disk        *host.Disk
 	daemon      *host.Daemon
-	tcp, unix   *api.Client
+	parts       []part
+	// tcp and unix have the owner's token.
+	tcp, unix *api.Client
 	// abort ends the run because this program itself has failed.
 	abort context.CancelCauseFunc
+	// lastSeq is that of the last event that is read back.
+	lastSeq uint64
 
 	mu      sync.Mutex
 	history history.History
 	done    map[Activity]int
 }
 
-// A profile is one of the conversing agents'.
-type profile struct{ name, settings string }
-
-func (m *Workload) profiles() []profile {
-	profiles := []profile{{"never", "restart: never"}, {"on-failure", "restart: on-failure"}}
-	if m.Sandbox {
-		profiles = append(profiles, profile{"sandboxed", fmt.Sprintf("restart: on-failure, sandbox: true, cwd: %s", api.Encode(m.ledgers()))})
-	}
-	return profiles
-}
-
-// New prepares a run, which must be closed.
-func New(o Options) (_ *Workload, err error) {
+// Run plays a scene, and ends every process that it has led to. Unless the scene passes or is
+// interrupted, it leaves the history and the daemon's data in the scene's directory.
+func Run(ctx context.Context, o scene.Options) (outcome scene.Outcome, err error) {
 	m := &Workload{Options: o, done: map[Activity]int{}, history: history.History{
 		ShimKills: map[string][]history.Window{}, Logs: map[string][]history.Line{}, Crashes: map[string]string{},
 	}}
 	m.descendants, err = host.NewDescendants()
 	if err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil {
-			m.descendants.End()
-		}
-	}()
-	settings := []byte("profiles:\n")
-	for _, p := range m.profiles() {
-		settings = fmt.Appendf(settings, "  - {name: %s, %s, max_restarts: 3, protocol: acp, stop_timeout: 1h, command: %s}\n",
-			p.name, p.settings, api.Encode([]string{o.Self, agent.RoleConverse, m.ledgers(), "-"}))
-	}
-	configFile := filepath.Join(o.Dir, "acpd.yaml")
-	log, err := os.Create(filepath.Join(o.Dir, "daemon.log"))
-	if err := cmp.Or(err, os.Mkdir(m.ledgers(), 0o700), os.WriteFile(configFile, settings, 0o600)); err != nil {
-		return nil, err
+		return outcome, err
 	}
 	m.disk, err = host.NewDisk(filepath.Join(o.Dir, "mounted"))
 	if err != nil {
-		return nil, err
+		return outcome, err
 	}
-	m.daemon = &host.Daemon{Descendants: m.descendants, Binary: o.Binary, DataDir: filepath.Join(m.disk.Path, "data"), ConfigFile: configFile, Log: log}
-	return m, nil
+	defer m.disk.Remove() //nolint:errcheck // it goes with this process in any case
+	log, err := os.Create(filepath.Join(o.Dir, "daemon.log"))
+	if err != nil {
+		return outcome, err
+	}
+	defer log.Close()
+	m.daemon = &host.Daemon{
+		Descendants: m.descendants, Binary: o.Binary, Log: log,
+		DataDir: filepath.Join(m.disk.Path, "data"), ConfigFile: filepath.Join(o.Dir, "acpd.yaml"),
+	}
+
+	err = m.play(ctx)
+	if err == nil {
+		required := m.required()
+		outcome = scene.Outcome{Required: slices.Concat(required.ofWork, required.ofReadBack), Done: m.done, Verdict: check.Check(&m.history)}
+	}
+	if ctx.Err() == nil && (err != nil || !outcome.Passed()) {
+		err = errors.Join(err, m.save())
+	}
+	return outcome, err
 }
 
-func (m *Workload) ledgers() string { return filepath.Join(m.Dir, "ledgers") }
-
-// Close ends every process that the run has led to.
-func (m *Workload) Close() {
-	m.descendants.End()
-	m.daemon.Log.Close()
-	_ = m.disk.Remove() // it goes with this process in any case
-}
-
-// Save puts the history and the daemon's data into the run's directory.
-func (m *Workload) Save() error {
+// save puts the history and the daemon's data into the scene's directory.
+func (m *Workload) save() error {
 	return errors.Join(os.WriteFile(filepath.Join(m.Dir, "history.json"), api.Encode(m.history), 0o600), m.disk.Save(filepath.Join(m.Dir, "disk")))
 }
 
-// Run returns what happened, and how often each activity did.
-func (m *Workload) Run(ctx context.Context) (*history.History, map[Activity]int, error) {
+// play takes the parts from their making to their closing.
+func (m *Workload) play(ctx context.Context) error {
 	ctx, m.abort = context.WithCancelCause(ctx)
-	defer m.abort(nil)
-	first, err := m.serve(ctx)
+	defer m.close()
+	first, err := m.prepare(ctx)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	token, err := os.ReadFile(filepath.Join(m.daemon.DataDir, "owner.token"))
-	if err != nil {
-		return nil, nil, err
-	}
-	m.tcp = api.NewClient(strings.TrimSpace(string(token)), m.daemon.Dialer("tcp"))
-	m.unix = api.NewClient(strings.TrimSpace(string(token)), m.daemon.Dialer("unix"))
 
-	// Callers finish what they have begun after the faults have ended, and subscribers after them.
+	// The parts finish what they have begun after the faults have ended.
 	stress, endStress := context.WithCancel(ctx)
-	var callers, faults sync.WaitGroup
-	subscriberGroup := m.startSubscribers(ctx)
-	for i, t := range m.transports() {
-		callers.Go(func() { m.newCaller(fmt.Sprint("keeper", i), t).keepAgents(ctx, stress) })
-		callers.Go(func() { m.newCaller(fmt.Sprint("talker", i), t).talk(ctx, stress) })
+	var working, faults sync.WaitGroup
+	for _, p := range m.parts {
+		working.Go(func() { p.work(ctx, stress) })
 	}
-	callers.Go(func() { m.newCaller("loud", m.transports()[1]).keepLoudAgents(ctx, stress) })
-	callers.Go(func() { m.newCaller("meddler", m.transports()[0]).interfere(ctx, stress) })
 	for _, fault := range []func(context.Context){m.killShims, m.fillDisk, m.takeDescriptors} {
 		faults.Go(func() { fault(stress) })
 	}
@@ -145,16 +111,60 @@ func (m *Workload) Run(ctx context.Context) (*history.History, map[Activity]int,
 	endStress()
 	faults.Wait()
 
+	if err := m.writeSettings(true); err != nil {
+		m.abort(err)
+	}
 	last, err := m.serve(ctx)
 	if err != nil {
 		m.abort(err)
 	}
-	callers.Wait()
-	if err := m.conclude(ctx, last, subscriberGroup); err != nil {
-		m.abort(err)
+	working.Wait()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	subscriberGroup.Wait()
-	return &m.history, m.done, context.Cause(ctx)
+	err = m.conclude(ctx, last)
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+// prepare makes the parts and the first daemon, which it returns.
+func (m *Workload) prepare(ctx context.Context) (*host.Process, error) {
+	for _, kind := range partKinds {
+		if !slices.Contains(m.Parts, kind.name) {
+			continue
+		}
+		p, err := kind.create(m)
+		if err != nil {
+			return nil, fmt.Errorf("the part %s: %w", kind.name, err)
+		}
+		m.parts = append(m.parts, p)
+	}
+	if err := m.writeSettings(false); err != nil {
+		return nil, err
+	}
+	first, err := m.serve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	token, err := os.ReadFile(filepath.Join(m.daemon.DataDir, "owner.token"))
+	if err != nil {
+		return nil, err
+	}
+	m.tcp = api.NewClient(strings.TrimSpace(string(token)), m.daemon.Dialer("tcp"))
+	m.unix = api.NewClient(strings.TrimSpace(string(token)), m.daemon.Dialer("unix"))
+	for _, p := range m.parts {
+		if err := p.prepare(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return first, nil
+}
+
+func (m *Workload) close() {
+	m.abort(nil)
+	m.descendants.End()
+	for _, p := range m.parts {
+		p.close()
+	}
 }
 
 // serve starts a daemon that nothing hinders, and waits until it serves.

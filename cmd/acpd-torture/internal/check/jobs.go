@@ -1,0 +1,4 @@
+package check
+
+// jobs judges the part of that name.
+func (c *checker) jobs() {}

@@ -1,0 +1,4 @@
+package check
+
+// notifications judges the part of that name.
+func (c *checker) notifications() {}

@@ -1,0 +1,4 @@
+package history
+
+// Access is what the part access knows.
+type Access struct{}

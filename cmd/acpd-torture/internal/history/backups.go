@@ -1,0 +1,4 @@
+package history
+
+// Backups is what the part backups knows.
+type Backups struct{}

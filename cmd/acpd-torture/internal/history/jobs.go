@@ -1,0 +1,4 @@
+package history
+
+// Jobs is what the part jobs knows.
+type Jobs struct{}

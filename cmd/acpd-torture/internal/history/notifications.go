@@ -1,0 +1,4 @@
+package history
+
+// Notifications is what the part notifications knows.
+type Notifications struct{}

@@ -1,0 +1,4 @@
+package history
+
+// Retention is what the part retention knows.
+type Retention struct{}

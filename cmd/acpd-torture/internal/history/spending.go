@@ -1,0 +1,4 @@
+package history
+
+// Spending is what the part spending knows.
+type Spending struct{}

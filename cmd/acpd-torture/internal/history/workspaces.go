@@ -1,0 +1,4 @@
+package history
+
+// Workspaces is what the part workspaces knows.
+type Workspaces struct{}

@@ -1,0 +1,5 @@
+//go:build linux
+
+package workload
+
+func newJobs(*Workload) (part, error) { return basePart{}, nil }

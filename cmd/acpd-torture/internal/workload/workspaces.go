@@ -1,0 +1,5 @@
+//go:build linux
+
+package workload
+
+func newWorkspaces(*Workload) (part, error) { return basePart{}, nil }

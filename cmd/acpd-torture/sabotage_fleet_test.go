@@ -1,0 +1,5 @@
+//go:build linux
+
+package main
+
+var fleetSabotages = map[string]sabotage{}
