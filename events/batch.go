@@ -9,14 +9,22 @@ import (
 	"github.com/acpd/acpd/config/wire"
 )
 
-// batchBytes is the size at which a batch is sent even though more is waiting.
-const batchBytes = 128 << 10
+const (
+	// batchBytes is the size at which a batch is sent even though more is waiting.
+	batchBytes = 128 << 10
+	// minLineBytes is the least that a line counts towards that size. A client makes an event of each
+	// line, so a batch of blocks must not have too many, however short they are.
+	minLineBytes = 64
+)
 
 // A Batch is encoded events. Each is a JSON object, a [wire.Event] without its
 // subscription.
 type Batch struct {
 	data []byte
 	ends []int
+	// lines counts the log lines in those events.
+	lines int
+	block openBlock
 
 	// The lines of one block begin with the same JSON, so it is encoded once and kept here.
 	linePrefix []byte
@@ -41,16 +49,24 @@ func (b *Batch) All() iter.Seq[[]byte] {
 }
 
 // Full reports whether the batch is large enough to be sent.
-func (b *Batch) Full() bool { return len(b.data) >= batchBytes }
+func (b *Batch) Full() bool { return b.size() >= batchBytes }
+
+func (b *Batch) size() int { return max(len(b.data), b.lines*minLineBytes) }
+
+// begun counts the events, with any block that is still open.
+func (b *Batch) begun() int { return len(b.ends) + min(len(b.block.levels), 1) }
 
 // Reset empties the batch.
 func (b *Batch) Reset() {
 	b.data = b.data[:0]
 	b.ends = b.ends[:0]
+	b.lines = 0
+	b.block.levels = b.block.levels[:0]
 }
 
 // begin returns the data to which the next event is appended. The caller passes the result to end.
 func (b *Batch) begin() []byte {
+	b.closeBlock()
 	if len(b.data) > 0 {
 		return append(b.data, ',')
 	}
@@ -71,8 +87,9 @@ func (b *Batch) Add(parts ...[]byte) {
 	b.end(data)
 }
 
-// addFrom adds the events of another batch, from the one at index first on.
-func (b *Batch) addFrom(other *Batch, first int) {
+// addFrom adds the events of another batch, from the one at index first on. Those have that many lines.
+func (b *Batch) addFrom(other *Batch, first, lines int) {
+	b.lines += lines
 	start := 0
 	if first > 0 {
 		start = other.ends[first-1] + len(",")

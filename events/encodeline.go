@@ -25,6 +25,7 @@ func (b *Batch) addLine(agentID string, line *logfile.Line, level logfile.Level)
 		b.lineAgent = agentID
 		b.lineTime = line.Time
 	}
+	b.lines++
 	data := append(b.begin(), b.linePrefix...)
 	data = strconv.AppendUint(data, line.Number, 10)
 	data = append(data, lineInfixes[line.Stream&1][level]...)
@@ -48,11 +49,18 @@ var lineInfixes = func() (table [2][logfile.Error + 1]string) {
 
 // appendString appends text as a JSON string. Bytes that are not UTF-8 become U+FFFD.
 func appendString(data, text []byte) []byte {
+	data = append(data, '"')
+	data = appendEscaped(data, text)
+	return append(data, '"')
+}
+
+// appendEscaped is appendString without the quotes.
+func appendEscaped(data, text []byte) []byte {
 	if isPlain(text) {
-		return append(append(append(data, '"'), text...), '"')
+		return append(data, text...)
 	}
 	quoted, _ := jsonenc.Marshal(string(text)) // a string always encodes
-	return append(data, quoted...)
+	return append(data, quoted[1:len(quoted)-1]...)
 }
 
 // isPlain reports whether text is ASCII that needs no escapes. It looks at eight bytes at a time.

@@ -21,42 +21,44 @@ type lineCache struct {
 	size   int
 }
 
+// A logForm names a log, and the kind of event in which its lines are encoded.
+type logForm struct {
+	agentID  string
+	inBlocks bool
+}
+
 // An encodedLines holds consecutive lines of one log as JSON. It never changes.
 type encodedLines struct {
-	agentID string
-	lines   Batch
-	time    int64          // of its first line
-	end     logfile.Cursor // after its last
+	form   logForm
+	events Batch
+	starts []uint64       // the first line of each event
+	time   int64          // of its first line
+	end    logfile.Cursor // after its last
 }
 
-// indexAfter returns the index of the line that follows the given one, or -1 if that is not here.
-func (r *encodedLines) indexAfter(line uint64) int {
-	if left := r.end.After() - line; line < r.end.After() && left <= uint64(len(r.lines.ends)) {
-		return len(r.lines.ends) - int(left)
-	}
-	return -1
-}
-
-// find returns a chunk that has the line that follows after, and no line past through. It returns nil
-// if there is none.
-func (s *lineCache) find(agentID string, after, through uint64) *encodedLines {
+// find returns a chunk with no line past through, and the index of its event that begins with the line
+// that follows after. The chunk is nil if there is none.
+func (s *lineCache) find(form logForm, after, through uint64) (chunk *encodedLines, index int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, r := range slices.Backward(s.chunks) {
-		if r.end.After() <= through && r.indexAfter(after) >= 0 && r.agentID == agentID {
-			return r
+		if last := r.end.After(); last <= after || last > through || r.starts[0] > after+1 || r.form != form {
+			continue
+		}
+		if index, found := slices.BinarySearch(r.starts, after+1); found {
+			return r, index
 		}
 	}
-	return nil
+	return nil, 0
 }
 
 func (s *lineCache) add(r *encodedLines) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.chunks = append(s.chunks, r)
-	s.size += len(r.lines.data)
+	s.size += len(r.events.data)
 	for len(s.chunks) > maxCachedChunks || s.size > maxCachedBytes {
-		s.size -= len(s.chunks[0].lines.data)
+		s.size -= len(s.chunks[0].events.data)
 		s.chunks[0] = nil
 		s.chunks = s.chunks[1:]
 	}

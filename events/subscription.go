@@ -28,6 +28,8 @@ type Subscription struct {
 	filter  Filter
 	start   wire.Subscription
 	deliver func(context.Context) error
+	// inBlocks is set for a follow that sends LogBlock events in place of LogLine events.
+	inBlocks bool
 
 	opened time.Time
 	// sending is the time of the oldest event that the sink is busy with, in Unix nanoseconds, or 0.
@@ -190,7 +192,7 @@ func (s *Subscription) Start() wire.Subscription { return s.start }
 
 // Run sends events to sink until ctx ends, something fails, or a follow is complete.
 func (s *Subscription) Run(ctx context.Context, sink Sink) error {
-	s.out = outbox{journal: s.journal, sink: sink, sending: &s.sending, manyLogs: s.filter.AgentID == ""}
+	s.out = outbox{journal: s.journal, sink: sink, sending: &s.sending, manyLogs: s.filter.AgentID == "", inBlocks: s.inBlocks}
 	return s.deliver(ctx)
 }
 

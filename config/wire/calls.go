@@ -121,6 +121,8 @@ type LogsParams struct {
 	// Follow makes the result a Subscription, which ends with an End event.
 	Follow bool `json:"follow,omitempty"`
 	Batch  bool `json:"batch,omitempty"`
+	// Blocks has Follow send LogBlock events in place of LogLine events, which costs much less.
+	Blocks bool `json:"blocks,omitempty"`
 }
 
 // LogPage is the result of logs without Follow.

@@ -34,7 +34,7 @@ const (
 // ProgressAlias is another name for ProgressUpdate in a filter.
 const ProgressAlias EventType = "Progress"
 
-// EventTypes lists every event type.
+// EventTypes lists the event types that a filter may name.
 func EventTypes() []EventType {
 	return []EventType{
 		EventStateChange, EventProgressUpdate, EventLogLine, EventRemoved, EventGap, EventEnd,
@@ -47,7 +47,7 @@ func EventTypes() []EventType {
 // only the one that belongs to Type is set.
 type Event struct {
 	Subscription string `json:"subscription,omitempty"`
-	// Seq numbers the stored events: all but LogLine, Gap and End.
+	// Seq numbers the stored events: all but LogLine, LogBlock, Gap and End.
 	Seq uint64 `json:"seq,omitempty"`
 	// In a fleet's subscription, Seq is the event's number in the fleet, and NodeSeq
 	// is its number on the Node where it happened.
@@ -68,6 +68,7 @@ type Event struct {
 	Update json.RawMessage `json:"update,omitempty"`
 	// FromSandbox says that the Update is the daemon's notice of a refused host. An agent cannot set it.
 	FromSandbox bool         `json:"from_sandbox,omitempty"`
+	Block       *LogBlock    `json:"block,omitempty"`
 	Approval    *Approval    `json:"approval,omitempty"`
 	Allowed     *ToolAllowed `json:"allowed,omitempty"`
 	Firing      *Firing      `json:"firing,omitempty"`

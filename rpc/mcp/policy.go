@@ -59,7 +59,7 @@ var profileStartParams = []string{"profile", "name", "labels", "input", "idempot
 // whyWithheld says why a param is not offered to this caller, or returns "" if it is.
 func whyWithheld(method wire.APIMethod, param string, caller wire.Identity) string {
 	if onlyReads(method) {
-		if param == "follow" || param == "batch" {
+		if param == "follow" || param == "batch" || param == "blocks" {
 			return "a tool cannot stream, so call it again with after"
 		}
 		return ""

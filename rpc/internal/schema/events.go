@@ -58,6 +58,11 @@ func eventShape(t wire.EventType) any {
 			agentEvent
 			wire.LogLine
 		}{}
+	case wire.EventLogBlock:
+		return struct {
+			agentEvent
+			Block wire.LogBlock `json:"block"`
+		}{}
 	case wire.EventJobFired:
 		return struct {
 			anyEvent
@@ -113,7 +118,7 @@ func eventShape(t wire.EventType) any {
 // event describes a [wire.Event] as one of a schema for each type, such as StateChangeEvent.
 func (c *Catalog) event() *jsonschema.Schema {
 	union := &jsonschema.Schema{Description: "Later releases add types, which a client should ignore."}
-	for _, t := range wire.EventTypes() {
+	for _, t := range append(wire.EventTypes(), wire.EventLogBlock) {
 		shape := eventShape(t)
 		if shape == nil {
 			c.err = errors.Join(c.err, fmt.Errorf("the event %s has no shape", t))

@@ -29,9 +29,19 @@ func (c *Conn) StartMany(p wire.StartParams, n int) ([]wire.Status, error) {
 	return Batch[wire.Status](c, "start", slices.Repeat([]wire.StartParams{p}, n))
 }
 
-// Follow turns the connection into a stream of an agent's log after a line, in batches.
+// Follow turns the connection into a stream of an agent's log after a line, in batches of blocks.
 func (c *Conn) Follow(agentID string, after int) error {
-	_, err := Call[wire.Subscription](c, "logs", wire.LogsParams{AgentID: agentID, After: new(uint64(after)), Follow: true, Batch: true})
+	return c.follow(wire.LogsParams{AgentID: agentID, After: new(uint64(after)), Blocks: true})
+}
+
+// FollowLines is like Follow, with an event for each line.
+func (c *Conn) FollowLines(agentID string, after int) error {
+	return c.follow(wire.LogsParams{AgentID: agentID, After: new(uint64(after))})
+}
+
+func (c *Conn) follow(p wire.LogsParams) error {
+	p.Follow, p.Batch = true, true
+	_, err := Call[wire.Subscription](c, "logs", p)
 	return err
 }
 

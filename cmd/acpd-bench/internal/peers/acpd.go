@@ -71,6 +71,9 @@ func (s *acpdServer) follow(ctx context.Context) (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.job.eventPerLine {
+		return conn, conn.FollowLines(s.agents[0].AgentID, 0)
+	}
 	return conn, conn.Follow(s.agents[0].AgentID, 0)
 }
 

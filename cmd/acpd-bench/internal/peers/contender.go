@@ -26,6 +26,8 @@ type job struct {
 	// overTCP keeps followers off a Unix socket where there is a choice, for a
 	// comparison with a peer that has none.
 	overTCP bool
+	// eventPerLine has acpd's followers ask for an event for each line, and not for blocks.
+	eventPerLine bool
 }
 
 // A contender is an installed program.

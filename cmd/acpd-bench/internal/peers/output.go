@@ -24,13 +24,19 @@ type outputSetup struct {
 	hangUp    context.CancelFunc
 }
 
-func (t trial) setStage(ctx context.Context, followers int) (s *outputSetup, err error) {
-	s = &outputSetup{trial: t, followers: make([]io.Reader, followers)}
+// An audience says who follows the child's output.
+type audience struct {
+	followers    int
+	eventPerLine bool
+}
+
+func (t trial) setStage(ctx context.Context, a audience) (s *outputSetup, err error) {
+	s = &outputSetup{trial: t, followers: make([]io.Reader, a.followers)}
 	s.printer, err = workload.NewPrinter(ctx, t.testbed)
 	if err != nil {
 		return nil, err
 	}
-	s.server, err = t.launch(ctx, t.testbed, job{argv: s.printer.Command, copies: 1, overTCP: followers > 1})
+	s.server, err = t.launch(ctx, t.testbed, job{argv: s.printer.Command, copies: 1, overTCP: a.followers > 1, eventPerLine: a.eventPerLine})
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +84,7 @@ func (s *outputSetup) count(lines int) (float64, error) {
 }
 
 func measureCapture(ctx context.Context, t trial) ([]float64, error) {
-	s, err := t.setStage(ctx, 0)
+	s, err := t.setStage(ctx, audience{})
 	if err != nil {
 		return nil, err
 	}
@@ -92,9 +98,9 @@ func measureCapture(ctx context.Context, t trial) ([]float64, error) {
 }
 
 // measureDelivery returns deliveries a second, and the percentage of those owed that came.
-func measureDelivery(lines, followers int) measure {
+func measureDelivery(lines int, a audience) measure {
 	return func(ctx context.Context, t trial) ([]float64, error) {
-		s, err := t.setStage(ctx, followers)
+		s, err := t.setStage(ctx, a)
 		if err != nil {
 			return nil, err
 		}
@@ -103,14 +109,14 @@ func measureDelivery(lines, followers int) measure {
 			return nil, err
 		}
 		got, err := s.count(lines)
-		return []float64{got / time.Since(began).Seconds(), 100 * got / float64(lines*followers)}, err
+		return []float64{got / time.Since(began).Seconds(), 100 * got / float64(lines*a.followers)}, err
 	}
 }
 
 // measureStall returns the peak memory of the server and its helpers, and the
 // percentage of lines that came, when a follower begins to read only after the last.
 func measureStall(ctx context.Context, t trial) ([]float64, error) {
-	s, err := t.setStage(ctx, 1)
+	s, err := t.setStage(ctx, audience{followers: 1})
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +139,7 @@ func measureStall(ctx context.Context, t trial) ([]float64, error) {
 }
 
 func measureLatency(ctx context.Context, t trial) ([]float64, error) {
-	s, err := t.setStage(ctx, 1)
+	s, err := t.setStage(ctx, audience{followers: 1})
 	if err != nil {
 		return nil, err
 	}

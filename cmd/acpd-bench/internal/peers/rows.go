@@ -37,10 +37,13 @@ func rows(s Sizes) []row {
 	arrived := figure{title: "… lines that arrive (%)"}
 	return []row{
 		{name: "capture", who: supervisors, measure: measureCapture, figures: []figure{
-			{count("capture %s lines (lines/s)", s.Lines), higher, []target{times(0.8, nameSupervisord), times(5, namePM2)}},
+			{count("capture %s lines (lines/s)", s.Lines), higher, []target{times(1, nameSupervisord), times(5, namePM2)}},
 		}},
-		{name: "follow", who: all, measure: measureDelivery(s.Lines, 1), figures: []figure{
-			{"follow them (lines/s)", higher, []target{times(3, namePM2)}}, arrived,
+		{name: "follow", who: all, measure: measureDelivery(s.Lines, audience{followers: 1}), figures: []figure{
+			{"follow them (lines/s)", higher, []target{times(4, namePM2)}}, arrived,
+		}},
+		{name: "follow-lines", who: []string{nameAcpd}, measure: measureDelivery(s.Lines, audience{followers: 1, eventPerLine: true}), figures: []figure{
+			{"follow them with an event for each line (lines/s)", higher, nil}, arrived,
 		}},
 		{name: "stall", who: all, measure: measureStall, figures: []figure{
 			{"peak memory while a follower stalls (MiB)", lower, []target{under(64)}}, arrived,
@@ -65,8 +68,8 @@ func rows(s Sizes) []row {
 			{count("stop %s agents, until their processes are gone (ms)", s.Agents), lower, []target{times(0.2, nameSupervisord)}},
 			{"… and the call is answered, which for acpd means that each exit is on disk (ms)", lower, nil},
 		}},
-		{name: "fanout", who: all, measure: measureDelivery(s.FanOutLines, s.Subscribers), figures: []figure{
-			{count("one agent's lines to %s subscribers (deliveries/s)", s.Subscribers), higher, []target{times(0.5, nameNATS)}}, arrived,
+		{name: "fanout", who: all, measure: measureDelivery(s.FanOutLines, audience{followers: s.Subscribers}), figures: []figure{
+			{count("one agent's lines to %s subscribers (deliveries/s)", s.Subscribers), higher, []target{times(1, namePM2)}}, arrived,
 		}},
 		{name: "latency", who: all, measure: measureLatency, figures: []figure{
 			{"from a write to a subscriber, median (ms)", lower, []target{under(1)}},

@@ -71,7 +71,7 @@ func stop(conn *acpd.Conn, agent wire.AgentRef) error {
 }
 
 func readLog(conn *acpd.Conn, agent wire.AgentRef) error {
-	if err := conn.Follow(agent.AgentID, 0); err != nil {
+	if err := conn.FollowLines(agent.AgentID, 0); err != nil {
 		return err
 	}
 	lines := 0

@@ -110,6 +110,7 @@ func TestEveryEventFitsTheDocument(t *testing.T) {
 	api := discover(owner)
 	flood := owner.finish(harness.Obj{"command": "seq 1000000"})
 	watcher.OK("logs", harness.Obj{"agent_id": flood, "after": 0, "level": "error", "follow": true})
+	watcher.OK("logs", harness.Obj{"agent_id": flood, "tail": 3, "follow": true, "blocks": true})
 	watcher.OK("subscribe", nil)
 	watcher.OK("subscribe", harness.Obj{"batch": true})
 
@@ -122,7 +123,7 @@ func TestEveryEventFitsTheDocument(t *testing.T) {
 	owner.OK("job.run", harness.Obj{"name": "yearly"})
 	owner.start(harness.Obj{"command": `echo '{"acpd": {"tokens_used": 9}}'`, "limits": harness.Obj{"max_tokens": 10}})
 
-	unseen := map[string]bool{"events": true}
+	unseen := map[string]bool{"events": true, string(wire.EventLogBlock): true}
 	for _, name := range wire.EventTypes() {
 		unseen[string(name)] = true
 	}

@@ -327,7 +327,7 @@ export interface ErrorData {
 }
 
 /** Later releases add types, which a client should ignore. */
-export type Event = StateChangeEvent | ProgressUpdateEvent | LogLineEvent | RemovedEvent | GapEvent | EndEvent | RunChangeEvent | RunUpdateEvent | ApprovalRequestedEvent | ApprovalDecidedEvent | ModelCallEvent | JobFiredEvent | BudgetAlertEvent | ToolAllowedEvent;
+export type Event = StateChangeEvent | ProgressUpdateEvent | LogLineEvent | RemovedEvent | GapEvent | EndEvent | RunChangeEvent | RunUpdateEvent | ApprovalRequestedEvent | ApprovalDecidedEvent | ModelCallEvent | JobFiredEvent | BudgetAlertEvent | ToolAllowedEvent | LogBlockEvent;
 
 export interface EventBatch {
   events: Array<Event>;
@@ -499,6 +499,23 @@ export interface ListParams {
   state?: State;
 }
 
+export interface LogBlock {
+  levels: string;
+  line: number;
+  stream: string;
+  text: string;
+}
+
+export interface LogBlockEvent {
+  agent_id: string;
+  block: LogBlock;
+  node?: string;
+  node_seq?: number;
+  subscription?: string;
+  time: string;
+  type: "LogBlock";
+}
+
 export interface LogLineEvent {
   agent_id: string;
   level: Level;
@@ -524,6 +541,7 @@ export interface LogsParams {
   agent_id: string;
   batch?: boolean;
   before?: number;
+  blocks?: boolean;
   context?: number;
   follow?: boolean;
   level?: Level;

@@ -698,7 +698,24 @@ class ToolAllowedEvent(TypedDict):
     type: Literal["ToolAllowed"]
 
 
-Event: TypeAlias = StateChangeEvent | ProgressUpdateEvent | LogLineEvent | RemovedEvent | GapEvent | EndEvent | RunChangeEvent | RunUpdateEvent | ApprovalRequestedEvent | ApprovalDecidedEvent | ModelCallEvent | JobFiredEvent | BudgetAlertEvent | ToolAllowedEvent
+class LogBlock(TypedDict):
+    levels: str
+    line: int
+    stream: str
+    text: str
+
+
+class LogBlockEvent(TypedDict):
+    agent_id: str
+    block: LogBlock
+    node: NotRequired[str]
+    node_seq: NotRequired[int]
+    subscription: NotRequired[str]
+    time: str
+    type: Literal["LogBlock"]
+
+
+Event: TypeAlias = StateChangeEvent | ProgressUpdateEvent | LogLineEvent | RemovedEvent | GapEvent | EndEvent | RunChangeEvent | RunUpdateEvent | ApprovalRequestedEvent | ApprovalDecidedEvent | ModelCallEvent | JobFiredEvent | BudgetAlertEvent | ToolAllowedEvent | LogBlockEvent
 """Later releases add types, which a client should ignore."""
 
 
@@ -841,6 +858,7 @@ class LogsParams(TypedDict):
     agent_id: str
     batch: NotRequired[bool]
     before: NotRequired[int]
+    blocks: NotRequired[bool]
     context: NotRequired[int]
     follow: NotRequired[bool]
     level: NotRequired[Level]
