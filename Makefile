@@ -20,16 +20,22 @@ NODE_TOOLS := testdata/browser/node_modules/.bin
 # too, but not under -buildvcs=false. It is empty in a tree without git.
 VERSION ?= $(shell test -e .git && git describe --tags --match 'v[0-9]*' --long --always --abbrev=12 --dirty=+dirty 2>/dev/null)
 STAMP = -X main.version=$(VERSION)
+# The daemon runs only the acpd-shim whose checksum it is linked with. This is the flag for the shim at $(1).
+SHIM_STAMP = -X github.com/acpd/acpd/agents/internal/shimfile.checksum=$$(sha256sum < "$(1)" | cut -d ' ' -f 1)
+# The daemon needs Linux, so other systems have no shim.
+ON_LINUX := $(filter linux,$(shell go env GOOS))
 DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 .PHONY: build install dist run test limits compat torture sabotage interop browser clients typecheck lint benchmarks fuzz prices clean
 
 build:
-	CGO_ENABLED=0 go build -ldflags '$(STAMP)' -o bin/acpd ./cmd/acpd
+	$(if $(ON_LINUX),CGO_ENABLED=0 go build -o bin/acpd-shim ./cmd/acpd-shim)
+	CGO_ENABLED=0 go build -ldflags "$(STAMP) $(if $(ON_LINUX),$(call SHIM_STAMP,bin/acpd-shim))" -o bin/acpd ./cmd/acpd
 
 install:
-	CGO_ENABLED=0 go install -ldflags '$(STAMP)' ./cmd/acpd
+	$(if $(ON_LINUX),CGO_ENABLED=0 go install ./cmd/acpd-shim)
+	CGO_ENABLED=0 go install -ldflags "$(STAMP) $(if $(ON_LINUX),$(call SHIM_STAMP,$$(go list -f '{{.Target}}' ./cmd/acpd-shim)))" ./cmd/acpd
 
 # An archive has the layout of a checkout, so that the README holds in it too.
 # The clients' packages need npm, and Python with hatchling.
@@ -41,7 +47,12 @@ dist:
 	for platform in $(PLATFORMS); do \
 		os=$${platform%/*}; arch=$${platform#*/}; name=acpd_$(or $(VERSION),devel)_$${os}_$$arch; \
 		echo "$$name"; \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags '-s $(STAMP)' -o "$(DIST)/$$name/bin/" ./cmd/acpd; \
+		ldflags='-s $(STAMP)'; \
+		if [ $$os = linux ]; then \
+			CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags -s -o "$(DIST)/$$name/bin/" ./cmd/acpd-shim; \
+			ldflags="$$ldflags $(call SHIM_STAMP,$(DIST)/$$name/bin/acpd-shim)"; \
+		fi; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags "$$ldflags" -o "$(DIST)/$$name/bin/" ./cmd/acpd; \
 		tar -cf - README.md docs testdata/example | tar -xf - -C "$(DIST)/$$name"; \
 		( \
 			cd "$(DIST)"; \

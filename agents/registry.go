@@ -3,6 +3,7 @@ package agents
 import (
 	"context"
 	"log/slog"
+	"os"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -45,6 +46,8 @@ type Registry struct {
 	providers atomic.Pointer[[]provider.Provider]
 	daemon    atomic.Pointer[launch.Daemon]
 	profiles  atomic.Pointer[[]config.Profile]
+	// shimExecutable is nil if shims run from the daemon's own binary.
+	shimExecutable *os.File
 	// launchSlots bounds the shims that are starting up. More at once would be
 	// no quicker, and would leave no processor time for anything else.
 	launchSlots chan struct{}
@@ -70,6 +73,7 @@ func Open(journal *events.Journal, options Options) (*Registry, error) {
 		return nil, err
 	}
 	reg := &Registry{options: options, journal: journal, boot: boot, index: newIndex(), launchSlots: make(chan struct{}, 16*runtime.GOMAXPROCS(0))}
+	reg.shimExecutable = loadShimExecutable(options.Log)
 	reg.closing, reg.close = context.WithCancel(context.Background())
 	reg.budgets.byKey = map[string]budget{}
 	reg.budgets.byPrincipal = map[string]principalBudget{}
@@ -103,6 +107,9 @@ func (reg *Registry) Close() {
 	reg.close()
 	reg.closeMu.Unlock()
 	reg.goroutines.Wait()
+	if reg.shimExecutable != nil {
+		reg.shimExecutable.Close()
+	}
 }
 
 // Reload replaces the providers and the profiles. A running attempt keeps its gateway's providers, and its sandbox.

@@ -1,18 +1,32 @@
 package agents
 
 import (
+	"log/slog"
+	"os"
 	"sync"
 	"time"
 
 	"github.com/acpd/acpd/agents/internal/gateway/control"
 	"github.com/acpd/acpd/agents/internal/launch"
 	"github.com/acpd/acpd/agents/internal/shim"
+	"github.com/acpd/acpd/agents/internal/shimfile"
 	"github.com/acpd/acpd/events/store"
 )
 
 // launchSlotTimeout is the longest that a shim keeps its launch slot, so that one
 // that hangs on a file system does not hold up the others.
 const launchSlotTimeout = 250 * time.Millisecond
+
+// loadShimExecutable returns acpd-shim, or nil if shims must run from the daemon's own binary. It logs which.
+func loadShimExecutable(log *slog.Logger) *os.File {
+	executable, path, err := shimfile.Load()
+	if err != nil {
+		log.Info("shims run from the daemon's own binary, which takes more memory than acpd-shim", "reason", err)
+		return nil
+	}
+	log.Info("shims run from acpd-shim, whose checksum matches this build", "path", path)
+	return executable
+}
 
 // startShimInBackground starts the shim of an attempt that is stored as starting.
 // The caller holds mu. The work may wait for a file system, so it is done without
@@ -109,7 +123,7 @@ func (a *Agent) spawnShim(r *record, l shim.Launch, allowance shim.Allowance) (*
 	l.LastLine = r.Line
 	l.LogMaxSize = reg.options.LogMaxSize
 	l.Allowance = allowance
-	return shim.Spawn(a.dir(), l)
+	return shim.Spawn(reg.shimExecutable, a.dir(), l)
 }
 
 // failStart ends an attempt whose command was never executed. The caller holds mu.

@@ -28,7 +28,7 @@ func runProbe(ctx context.Context, dir string, l shim.Launch, q probe.Questions)
 	if err := shim.HideInherited(); err != nil {
 		return seen, err
 	}
-	link, err := shim.Spawn(dir, l)
+	link, err := shim.Spawn(nil, dir, l) // the probe is in this binary, and not in acpd-shim
 	if err != nil {
 		return seen, err
 	}

@@ -64,10 +64,9 @@ func (g *gateway) start() error {
 	}
 	defer unix.Close(ends[1])
 	conn := os.NewFile(uintptr(ends[0]), "gateway")
-	pid, err := syscall.ForkExec("/proc/self/exe", append([]string{control.ProcessName}, os.Args[1:]...), &syscall.ProcAttr{
-		Env:   g.launch.Env,
-		Files: []uintptr{uintptr(ends[1]), uintptr(unix.Stderr), uintptr(unix.Stderr), control.ListenerFD: uintptr(g.listener)},
-	})
+	files := []uintptr{uintptr(ends[1]), uintptr(unix.Stderr), uintptr(unix.Stderr), control.ListenerFD: uintptr(g.listener), daemonBinaryFD}
+	argv := append([]string{control.ProcessName}, os.Args[1:]...)
+	pid, err := syscall.ForkExec(descriptorPath(len(files)-1), argv, &syscall.ProcAttr{Env: g.launch.Env, Files: files})
 	if err != nil {
 		conn.Close()
 		return fmt.Errorf("cannot start a gateway: %w", err)

@@ -45,7 +45,9 @@ func shimMain(exits exitWatcher) error {
 		return fmt.Errorf("read the launch: %w", err)
 	}
 	os.Stdin.Close()
-	unix.CloseOnExec(listenerFD)
+	for fd := listenerFD; fd <= gatewayListenerFD; fd++ {
+		unix.CloseOnExec(fd) // one that was not inherited is free, or our own
+	}
 	_ = os.WriteFile("/proc/self/comm", []byte(processName), 0) // only for ps
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("become a subreaper: %w", err)
@@ -116,7 +118,6 @@ func startAttempt(launch Launch, s *supervisor, statuses *statusStore) (*capture
 			return nil, fmt.Errorf("cannot open the spool: %w", err)
 		}
 	}
-	unix.CloseOnExec(gatewayListenerFD) // if there is none, this descriptor is our own
 	startedAt := time.Now().UTC()
 	child, err := startChild(launch)
 	if err != nil {

@@ -2,10 +2,10 @@
 // (one execution of an agent's command), and the daemon's link to it. It is the daemon's own, not a
 // public API.
 //
-// The shim is the daemon's binary, executed again in a new session. It is the
-// agent's parent and a subreaper, owns its pipes, writes its log, carries out
-// pauses and stops, and enforces its limits. It needs nothing from the daemon,
-// which may die or be replaced at any moment.
+// The shim is the program acpd-shim, or else the daemon's binary, executed in a new
+// session. It is the agent's parent and a subreaper, owns its pipes, writes its log,
+// carries out pauses and stops, and enforces its limits. It needs nothing from the
+// daemon, which may die or be replaced at any moment.
 //
 // # Protocol
 //
@@ -40,15 +40,17 @@
 // For an agent with providers, the shim has a second child: the gateway. It is no part
 // of the tree that is paused, stopped and measured. The shim keeps its listening socket,
 // starts it again if it dies, passes on its share of the budget, and ends it after the tree.
+// A gateway is the daemon's binary, which the shim keeps open so that an upgrade cannot take it away.
 //
 // # Sandboxes
 //
 // For a confined agent, the shim's child is bubblewrap, and the agent's parent is the sandbox's first
 // stage, which tells the shim how the main process has ended. Neither is a part of the tree.
 //
-// This package is entered from init, before the heavy packages have
+// This package is entered from init, in the daemon's binary before the heavy packages have
 // initialised. Go takes packages in the order of their paths once their imports
 // are ready, so keep net, log/slog and path/filepath out of what it imports.
+// A test in cmd/acpd-shim lists what it may import.
 package shim
 
 import (
@@ -70,13 +72,21 @@ const (
 	processName = "agent-shim"
 	socketName  = "shim.sock"
 	// crashLogName receives the shim's own standard error.
-	crashLogName      = "shim.err"
-	listenerFD        = 3
-	gatewayListenerFD = 4
+	crashLogName = "shim.err"
 
 	// SpoolDir is the directory of the spool, within the agent's. A line of its
 	// stream Stdout is a frame or a piece of one. A line of Stderr says why a frame is missing.
 	SpoolDir = "spool"
+)
+
+// The descriptors that a shim inherits, after the standard three.
+const (
+	listenerFD = 3 + iota
+	// executableFD is acpd-shim, unless the shim is the daemon's binary.
+	executableFD
+	// daemonBinaryFD is passed to a shim that has a gateway, and gatewayListenerFD too unless a sandbox opens that.
+	daemonBinaryFD
+	gatewayListenerFD
 )
 
 // ErrNewer means that a later release started the shim.

@@ -27,6 +27,12 @@ var environment = []string{
 	"GODEBUG=updatemaxprocs=0,decoratemappings=0,memprofilerate=0",
 }
 
+// ownBinary stays this release when an upgrade replaces the binary's file.
+const ownBinary = "/proc/self/exe"
+
+// descriptorPath returns the path by which a new process executes a file that it has inherited.
+func descriptorPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
 // forking allows one fork at a time. Each holds one of the runtime's processors
 // until its child has been scheduled, and several could hold them all.
 var forking sync.Mutex
@@ -45,8 +51,9 @@ func HideInherited() error {
 }
 
 // Spawn starts a shim in dir, the agent's directory, and connects to it. The
-// caller must be sure that no other shim is alive there.
-func Spawn(dir string, launch Launch) (*Link, error) {
+// caller must be sure that no other shim is alive there. The executable is
+// acpd-shim, or nil for this process's own binary.
+func Spawn(executable *os.File, dir string, launch Launch) (*Link, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -75,19 +82,33 @@ func Spawn(dir string, launch Launch) (*Link, error) {
 		return nil, err
 	}
 	defer unix.Close(listener)
+	var daemonBinary, gatewayListener *os.File
+	if launch.Gateway != nil {
+		gatewayListener = launch.Gateway.Listener
+		daemonBinary, err = os.OpenFile(ownBinary, unix.O_PATH, 0)
+		if err != nil {
+			return nil, err
+		}
+		defer daemonBinary.Close()
+	}
 	link, err := Dial(dir)
 	if err != nil {
 		return nil, err
 	}
-	files := []uintptr{input.Fd(), crashLog.Fd(), crashLog.Fd(), listenerFD: uintptr(listener)}
-	if launch.Gateway != nil && launch.Gateway.Listener != nil {
-		files = append(files, launch.Gateway.Listener.Fd()) // as gatewayListenerFD
+	// The descriptor of a nil file is -1, which leaves its place empty.
+	files := []uintptr{
+		input.Fd(), crashLog.Fd(), crashLog.Fd(),
+		listenerFD: uintptr(listener), executableFD: executable.Fd(),
+		daemonBinaryFD: daemonBinary.Fd(), gatewayListenerFD: gatewayListener.Fd(),
+	}
+	program := ownBinary
+	if executable != nil {
+		program = descriptorPath(executableFD)
 	}
 	forking.Lock()
 	defer forking.Unlock()
 	// The child finds processName in argv[0], so init in main.go makes it a shim before main can run.
-	// An upgrade replaces the binary's file, but /proc/self/exe stays this release.
-	link.child, err = syscall.ForkExec("/proc/self/exe", []string{processName, path.Base(dir)}, &syscall.ProcAttr{
+	link.child, err = syscall.ForkExec(program, []string{processName, path.Base(dir)}, &syscall.ProcAttr{
 		Dir:   dir,
 		Env:   environment,
 		Files: files,

@@ -7,6 +7,7 @@
 package harness
 
 import (
+	"crypto/sha256"
 	"flag"
 	"fmt"
 	"os"
@@ -25,9 +26,11 @@ import (
 // Patience bounds every wait. It only matters when a test is about to fail.
 const Patience = 60 * time.Second
 
+const module = "github.com/acpd/acpd"
+
 var buildDir string
 
-// Main runs a package's tests, for its TestMain, and then deletes the binary. If
+// Main runs a package's tests, for its TestMain, and then deletes the binaries. If
 // the daemon started this test program as a fake agent, Main acts as that agent and does not return.
 func Main(m *testing.M) int {
 	CallModelsIfAsked() // first, since a fake agent may be its parent
@@ -54,17 +57,30 @@ func MainParallel(m *testing.M, tests int) int {
 	return Main(m)
 }
 
+// build makes acpd-shim, and then an acpd that has its checksum, as "make build" does.
 var build = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(buildDir, "acpd")
-	args := []string{"run", "-exec", "cp"} // unlike "go build", this links it once for all packages, and has cp copy it
+	shimPath, err := buildCommand("acpd-shim")
+	if err != nil {
+		return "", err
+	}
+	shim, err := os.ReadFile(shimPath)
+	if err != nil {
+		return "", err
+	}
+	return buildCommand("acpd", fmt.Sprintf("-ldflags=-X %s/agents/internal/shimfile.checksum=%x", module, sha256.Sum256(shim)))
+})
+
+func buildCommand(name string, flags ...string) (path string, err error) {
+	path = filepath.Join(buildDir, name)
+	args := append([]string{"run", "-exec", "cp"}, flags...) // unlike "go build", this links it once for all packages, and has cp copy it
 	if Race() {
 		args = append(args, "-race")
 	}
-	if out, err := exec.Command("go", append(args, "github.com/acpd/acpd/cmd/acpd", path)...).CombinedOutput(); err != nil {
-		return "", fmt.Errorf("cannot build acpd: %w\n%s", err, out)
+	if out, err := exec.Command("go", append(args, module+"/cmd/"+name, path)...).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("cannot build %s: %w\n%s", name, err, out)
 	}
 	return path, nil
-})
+}
 
 // Race reports whether the tests, and so the binary, have the race detector.
 func Race() bool {
@@ -72,7 +88,7 @@ func Race() bool {
 	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// Binary returns the path of acpd, which is built on first use.
+// Binary returns the path of acpd, which is built on first use. Its acpd-shim is beside it.
 func Binary(tb testing.TB) string {
 	tb.Helper()
 	if buildDir == "" {

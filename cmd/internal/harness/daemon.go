@@ -31,6 +31,8 @@ type Daemon struct {
 	cmd    *exec.Cmd
 	exited chan struct{}
 	output lockedBuffer
+	// cleanedDir is the latest data directory whose processes will be ended with the test.
+	cleanedDir string
 }
 
 // New prepares a daemon with the given YAML as its configuration. When the test
@@ -41,7 +43,8 @@ func New(tb testing.TB, configuration string) *Daemon {
 	dir := tb.TempDir()
 	d := &Daemon{tb: tb, Binary: Binary(tb), DataDir: filepath.Join(dir, "data"), ConfigFile: filepath.Join(dir, "acpd.yaml")}
 	d.Configure(configuration)
-	tb.Cleanup(d.cleanUp)
+	tb.Cleanup(d.checkOutput)
+	d.endWithTest()
 	return d
 }
 
@@ -75,6 +78,7 @@ func (d *Daemon) Command(args ...string) *exec.Cmd {
 // Launch starts the daemon's process, without waiting until it is ready.
 func (d *Daemon) Launch() {
 	d.tb.Helper()
+	d.endWithTest()
 	cmd := d.Command(append([]string{"serve"}, d.Args...)...)
 	exited := make(chan struct{})
 	cmd.Stdout, cmd.Stderr = &d.output, &d.output
@@ -168,21 +172,34 @@ func (d *Daemon) Client(token string) *client.Client {
 	return c
 }
 
-func (d *Daemon) cleanUp() {
-	if d.cmd != nil {
-		d.Kill()
+// endWithTest has the processes of the current data directory killed when the test ends. Clean-ups run in
+// reverse order, so a directory that was set after [New], as on a [SmallDisk], is then still there to find them by.
+func (d *Daemon) endWithTest() {
+	dir := d.DataDir
+	if dir == d.cleanedDir {
+		return
 	}
-	d.KillAgents()
+	d.cleanedDir = dir
+	d.tb.Cleanup(func() {
+		if d.cmd != nil {
+			d.Kill()
+		}
+		d.DataDir = dir
+		d.KillAgents()
+		agents, _ := os.ReadDir(filepath.Join(dir, "agents"))
+		for _, agent := range agents {
+			if crash, _ := os.ReadFile(filepath.Join(dir, "agents", agent.Name(), "shim.err")); len(crash) > 0 {
+				d.tb.Errorf("the shim of %s printed:\n%s", agent.Name(), crash)
+			}
+		}
+	})
+}
+
+func (d *Daemon) checkOutput() {
 	output := d.Output()
 	for _, alarm := range []string{"DATA RACE", "panic", "fatal error"} {
 		if strings.Contains(output, alarm) {
 			d.tb.Errorf("the daemon printed %q", alarm)
-		}
-	}
-	agents, _ := os.ReadDir(filepath.Join(d.DataDir, "agents"))
-	for _, agent := range agents {
-		if crash, _ := os.ReadFile(filepath.Join(d.DataDir, "agents", agent.Name(), "shim.err")); len(crash) > 0 {
-			d.tb.Errorf("the shim of %s printed:\n%s", agent.Name(), crash)
 		}
 	}
 	if d.tb.Failed() {

@@ -3,7 +3,7 @@
 //
 // Both write one JSON value to a line on a socket pair. The shim sends a [Start], and then
 // an [Order] after each change. The gateway sends its whole [State] after each change.
-// Both are the same binary, so these messages need no version.
+// Both are of the same build, so these messages need no version.
 //
 // The shim imports this package, so it must stay as light as package shim.
 package control
