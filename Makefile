@@ -82,6 +82,7 @@ compat:
 # bubblewrap, and root or user namespaces.
 torture: build
 	CGO_ENABLED=0 go build -o bin/acpd-torture ./cmd/acpd-torture
+	CGO_ENABLED=0 go build -o bin/nats-server github.com/nats-io/nats-server/v2
 	bin/acpd-torture -acpd bin/acpd -seed $(TORTURE_SEED) -duration $(TORTURE_DURATION) -kills $(TORTURE_KILLS)
 
 # Breaks the daemon in several ways, each of which the torture run must find.

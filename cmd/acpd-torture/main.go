@@ -43,6 +43,7 @@ func main() {
 // parseFlags returns the options of the whole run.
 func parseFlags() (o scene.Options, err error) {
 	flag.StringVar(&o.Binary, "acpd", "bin/acpd", "the `binary` to test")
+	flag.StringVar(&o.NATS, "nats", "bin/nats-server", "the `binary` of NATS, for the fleet")
 	flag.Uint64Var(&o.Seed, "seed", 0, "the seed of every choice, or 0 for a random one")
 	flag.DurationVar(&o.Duration, "duration", 8*time.Minute, "how long to go on")
 	flag.IntVar(&o.Kills, "kills", 1000, "how often to kill a daemon in that time")

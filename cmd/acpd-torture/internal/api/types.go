@@ -246,6 +246,7 @@ type Refusal struct {
 		Reason  string `json:"reason"`
 		Detail  string `json:"detail"`
 		AgentID string `json:"agent_id"`
+		Node    string `json:"node,omitempty"`
 	} `json:"data"`
 }
 

@@ -59,6 +59,19 @@ type checker struct {
 // Check judges a history.
 func Check(h *history.History) Report {
 	c := &checker{History: h, Report: Report{Checked: map[string]int{}, Excused: map[string]int{}}}
+	c.core()
+	c.spending()
+	c.access()
+	c.workspaces()
+	c.jobs()
+	c.notifications()
+	c.retention()
+	c.backups()
+	return c.Report
+}
+
+// core judges the owner's agents, runs and calls.
+func (c *checker) core() {
 	c.journal()
 	c.ledgers()
 	c.calls()
@@ -70,14 +83,6 @@ func Check(h *history.History) Report {
 	c.turns()
 	c.deliveries()
 	c.processes()
-	c.spending()
-	c.access()
-	c.workspaces()
-	c.jobs()
-	c.notifications()
-	c.retention()
-	c.backups()
-	return c.Report
 }
 
 func (c *checker) find(kind Kind, format string, args ...any) {

@@ -50,10 +50,15 @@ func (p *Process) Served() bool {
 	}
 }
 
-var banner = regexp.MustCompile(` is listening on ws://(127\.0\.0\.1:\d+)/`)
+var daemonBanner = regexp.MustCompile(` is listening on ws://(127\.0\.0\.1:\d+)/`)
 
 // Launch starts a process, when the one before has gone.
 func (d *Daemon) Launch() (*Process, error) {
+	return d.launch([]string{d.Binary, "serve", "--config", d.ConfigFile, "--data-dir", d.DataDir, "--listen", "127.0.0.1:0"}, daemonBanner)
+}
+
+// launch starts a server that prints its address in a line that matches banner.
+func (d *Daemon) launch(argv []string, banner *regexp.Regexp) (*Process, error) {
 	nothing, err := os.Open(os.DevNull)
 	if err != nil {
 		return nil, err
@@ -64,7 +69,6 @@ func (d *Daemon) Launch() (*Process, error) {
 		return nil, err
 	}
 	defer sink.Close()
-	argv := []string{d.Binary, "serve", "--config", d.ConfigFile, "--data-dir", d.DataDir, "--listen", "127.0.0.1:0"}
 	c, err := d.Descendants.spawn(argv, []string{"PATH=" + os.Getenv("PATH")}, [3]*os.File{nothing, sink, sink})
 	if err != nil {
 		output.Close()
@@ -74,11 +78,11 @@ func (d *Daemon) Launch() (*Process, error) {
 	defer d.mu.Unlock()
 	d.current = c
 	p := &Process{Ready: make(chan struct{}), Gone: make(chan struct{}), child: c}
-	go d.listenTo(p, output)
+	go d.listenTo(p, output, banner)
 	return p, nil
 }
 
-func (d *Daemon) listenTo(p *Process, output *os.File) {
+func (d *Daemon) listenTo(p *Process, output *os.File, banner *regexp.Regexp) {
 	defer close(p.Gone)
 	defer output.Close()
 	for lines := bufio.NewScanner(output); lines.Scan(); {

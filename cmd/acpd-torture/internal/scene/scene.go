@@ -22,7 +22,9 @@ type Options struct {
 	Parts []string
 	// Binary is acpd, Self is this program, and Dir is an empty directory, which is kept if the run fails.
 	Binary, Self, Dir string
-	Seed              uint64
+	// NATS is nats-server, for the scene fleet.
+	NATS string
+	Seed uint64
 	// Kills and PowerCuts are this scene's share. They are spread over the Duration, which is
 	// exceeded if they need longer.
 	Duration         time.Duration
