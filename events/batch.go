@@ -12,8 +12,8 @@ import (
 const (
 	// batchBytes is the size at which a batch is sent even though more is waiting.
 	batchBytes = 128 << 10
-	// minLineBytes is the least that a line counts towards that size. A client makes an event of each
-	// line, so a batch of blocks must not have too many, however short they are.
+	// minLineBytes is the least that a line of a block counts towards that size. A client makes an event
+	// of each line, so a batch must not have too many, however short they are.
 	minLineBytes = 64
 )
 
@@ -22,9 +22,8 @@ const (
 type Batch struct {
 	data []byte
 	ends []int
-	// lines counts the log lines in those events.
+	// lines counts the log lines that have come in blocks or from another batch.
 	lines int
-	block openBlock
 
 	// The lines of one block begin with the same JSON, so it is encoded once and kept here.
 	linePrefix []byte
@@ -49,24 +48,17 @@ func (b *Batch) All() iter.Seq[[]byte] {
 }
 
 // Full reports whether the batch is large enough to be sent.
-func (b *Batch) Full() bool { return b.size() >= batchBytes }
-
-func (b *Batch) size() int { return max(len(b.data), b.lines*minLineBytes) }
-
-// begun counts the events, with any block that is still open.
-func (b *Batch) begun() int { return len(b.ends) + min(len(b.block.levels), 1) }
+func (b *Batch) Full() bool { return max(len(b.data), b.lines*minLineBytes) >= batchBytes }
 
 // Reset empties the batch.
 func (b *Batch) Reset() {
 	b.data = b.data[:0]
 	b.ends = b.ends[:0]
 	b.lines = 0
-	b.block.levels = b.block.levels[:0]
 }
 
 // begin returns the data to which the next event is appended. The caller passes the result to end.
 func (b *Batch) begin() []byte {
-	b.closeBlock()
 	if len(b.data) > 0 {
 		return append(b.data, ',')
 	}

@@ -1,9 +1,11 @@
 package events
 
 import (
+	"bytes"
 	"strings"
 	"testing"
 
+	"github.com/acpd/acpd/config/jsonenc"
 	"github.com/acpd/acpd/events/logfile"
 )
 
@@ -25,14 +27,26 @@ func BenchmarkEncodeLine(b *testing.B) {
 	}
 }
 
+func checkString(t *testing.T, text []byte) {
+	want, err := jsonenc.Marshal(string(text))
+	check(t, err)
+	if got := appendString(nil, text); !bytes.Equal(got, want) {
+		t.Fatalf("%q became %s, and not %s", text, got, want)
+	}
+}
+
 func TestEveryByteIsEscapedWhereverItStands(t *testing.T) {
 	for b := range 256 {
-		for at := range 19 {
-			text := []byte(strings.Repeat("x", 19))
+		for at := range 35 {
+			text := []byte(strings.Repeat("x", 35))
 			text[at] = byte(b)
-			if want := b >= ' ' && b < 0x80 && b != '"' && b != '\\'; isPlain(text) != want {
-				t.Fatalf("isPlain(%q) is not %v", text, want)
-			}
+			checkString(t, text)
 		}
 	}
+}
+
+func FuzzAppendString(f *testing.F) {
+	f.Add([]byte("a \"quote\", a \\, \x00\x1b[31m\x7f\t\n and <markup> after the first sixteen bytes"))
+	f.Add([]byte("é日本語😀 \u2027\u2028\u2029\ufffd, half of \xf0\x9f\n\x98\x80 and a surrogate \xed\xa0\x80\xe6"))
+	f.Fuzz(checkString)
 }

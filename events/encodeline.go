@@ -1,13 +1,9 @@
 package events
 
 import (
-	"encoding/binary"
-	"slices"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
-	"github.com/acpd/acpd/config/jsonenc"
 	"github.com/acpd/acpd/events/logfile"
 )
 
@@ -25,7 +21,6 @@ func (b *Batch) addLine(agentID string, line *logfile.Line, level logfile.Level)
 		b.lineAgent = agentID
 		b.lineTime = line.Time
 	}
-	b.lines++
 	data := append(b.begin(), b.linePrefix...)
 	data = strconv.AppendUint(data, line.Number, 10)
 	data = append(data, lineInfixes[line.Stream&1][level]...)
@@ -46,33 +41,3 @@ var lineInfixes = func() (table [2][logfile.Error + 1]string) {
 	}
 	return table
 }()
-
-// appendString appends text as a JSON string. Bytes that are not UTF-8 become U+FFFD.
-func appendString(data, text []byte) []byte {
-	data = append(data, '"')
-	data = appendEscaped(data, text)
-	return append(data, '"')
-}
-
-// appendEscaped is appendString without the quotes.
-func appendEscaped(data, text []byte) []byte {
-	if isPlain(text) {
-		return append(data, text...)
-	}
-	quoted, _ := jsonenc.Marshal(string(text)) // a string always encodes
-	return append(data, quoted[1:len(quoted)-1]...)
-}
-
-// isPlain reports whether text is ASCII that needs no escapes. It looks at eight bytes at a time.
-func isPlain(text []byte) bool {
-	const each = 0x0101010101010101
-	var found uint64
-	for ; len(text) >= 8; text = text[8:] {
-		// A byte's top bit ends up set if it was, if the byte is below a space, or if a XOR made it zero.
-		w := binary.LittleEndian.Uint64(text)
-		found |= w | (w - each*' ') | ((w ^ each*'"') - each) | ((w ^ each*'\\') - each)
-	}
-	return found&(each*0x80) == 0 && !slices.ContainsFunc(text, func(c byte) bool {
-		return c < ' ' || c == '"' || c == '\\' || c >= utf8.RuneSelf
-	})
-}

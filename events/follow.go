@@ -20,7 +20,7 @@ func (f *Feed) Follow(ctx context.Context, q wire.LogsParams) (*Subscription, er
 	}
 	j := f.journal
 	s := j.newSubscription(Filter{AgentID: f.id})
-	s.inBlocks = q.Blocks
+	s.inBlocks = q.Blocks && r.minLevel <= logfile.Debug
 	s.deliver = func(ctx context.Context) error { return s.follow(ctx, f, r) }
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -71,7 +71,7 @@ func (s *Subscription) lineAdder(ctx context.Context, agentID string, r logRange
 				if line.Missing > 0 {
 					batch.add(gapEvent(agentID, line.Number, line.Number+line.Missing-1))
 				} else {
-					s.out.addLine(agentID, line, level)
+					batch.addLine(agentID, line, level)
 					s.out.noteTime(line.Time)
 				}
 				return !batch.Full()

@@ -36,6 +36,9 @@ type encodedLines struct {
 	end    logfile.Cursor // after its last
 }
 
+// linesFrom counts the lines in the events from the one at index on.
+func (r *encodedLines) linesFrom(index int) int { return int(r.end.After() - r.starts[index] + 1) }
+
 // find returns a chunk with no line past through, and the index of its event that begins with the line
 // that follows after. The chunk is nil if there is none.
 func (s *lineCache) find(form logForm, after, through uint64) (chunk *encodedLines, index int) {

@@ -1,7 +1,6 @@
 package events
 
 import (
-	"cmp"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -23,6 +22,7 @@ type outbox struct {
 	sending *atomic.Int64
 	// manyLogs is set if the subscription covers all agents. One unreadable log must not end it then.
 	manyLogs bool
+	// inBlocks has addLines add LogBlock events in place of LogLine events.
 	inBlocks bool
 }
 
@@ -50,7 +50,6 @@ func (o *outbox) flush() (err error) {
 	if o.batch == nil {
 		return nil
 	}
-	o.batch.closeBlock()
 	if len(o.batch.ends) > 0 {
 		o.sending.Store(o.oldest)
 		err = o.sink(o.batch)
@@ -71,15 +70,6 @@ func (o *outbox) flushIfFull() error {
 	return nil
 }
 
-// addLine adds a line to the batch, in the form that the subscriber has asked for.
-func (o *outbox) addLine(agentID string, line *logfile.Line, level logfile.Level) {
-	if o.inBlocks {
-		o.open().addToBlock(agentID, line, level)
-	} else {
-		o.open().addLine(agentID, line, level)
-	}
-}
-
 // addLines reads from c towards the line through, up to the end of this batch.
 // No file is open while the batch is sent.
 func (o *outbox) addLines(agentID string, c *logfile.Cursor, through uint64, minLevel logfile.Level) error {
@@ -93,7 +83,7 @@ func (o *outbox) addLines(agentID string, c *logfile.Cursor, through uint64, min
 		if chunk == nil {
 			break
 		}
-		batch.addFrom(&chunk.events, first, int(chunk.end.After()-c.After()))
+		batch.addFrom(&chunk.events, first, chunk.linesFrom(first))
 		o.noteTime(chunk.time)
 		*c = chunk.end
 	}
@@ -109,25 +99,15 @@ func (o *outbox) addLines(agentID string, c *logfile.Cursor, through uint64, min
 func (o *outbox) encodeLines(agentID string, c *logfile.Cursor, through uint64, minLevel logfile.Level, cache *lineCache) error {
 	batch := o.open()
 	first := len(batch.ends)
-	var oldest int64
-	var starts []uint64 // the first line of each new event, for the cache
-	err := c.ReadWithLevels(through, func(line *logfile.Line, level logfile.Level) bool {
-		if line.Missing > 0 {
-			batch.add(gapEvent(agentID, line.Number, line.Number+line.Missing-1))
-			cache = nil // a cached chunk must have every line of its range
-		} else if level >= minLevel {
-			o.addLine(agentID, line, level)
-			if cache != nil && batch.begun() > first+len(starts) {
-				starts = append(starts, line.Number)
-			}
-			oldest = cmp.Or(oldest, line.Time)
-		}
-		// A full batch goes on to the end of the block, within a limit, so that the block is not read twice.
-		return !batch.Full() || (!line.EndsBlock && batch.size() < 2*batchBytes)
-	})
-	batch.closeBlock()
-	if oldest != 0 {
-		o.noteTime(oldest)
+	encoder := logEncoder{agentID: agentID, batch: batch, minLevel: minLevel, cacheable: cache != nil}
+	var err error
+	if o.inBlocks {
+		err = c.ReadBlocks(through, maxBlockLines, encoder.addBlock)
+	} else {
+		err = c.ReadWithLevels(through, encoder.addLine)
+	}
+	if encoder.oldest != 0 {
+		o.noteTime(encoder.oldest)
 	}
 	switch {
 	case o.skipsUnreadable(err):
@@ -135,9 +115,9 @@ func (o *outbox) encodeLines(agentID string, c *logfile.Cursor, through uint64, 
 		c.Skip(through)
 	case err != nil:
 		return unreadable(agentID, err)
-	case cache != nil && len(starts) > 0:
-		chunk := &encodedLines{form: logForm{agentID, o.inBlocks}, starts: starts, time: oldest, end: *c}
-		chunk.events.addFrom(batch, first, int(c.After()-starts[0]+1))
+	case encoder.cacheable && len(encoder.starts) > 0:
+		chunk := &encodedLines{form: logForm{agentID, o.inBlocks}, starts: encoder.starts, time: encoder.oldest, end: *c}
+		chunk.events.addFrom(batch, first, chunk.linesFrom(0))
 		cache.add(chunk)
 	}
 	return nil

@@ -28,7 +28,7 @@ type Subscription struct {
 	filter  Filter
 	start   wire.Subscription
 	deliver func(context.Context) error
-	// inBlocks is set for a follow that sends LogBlock events in place of LogLine events.
+	// inBlocks is set for a follow that sends LogBlock events, unless it searches.
 	inBlocks bool
 
 	opened time.Time

@@ -122,6 +122,7 @@ type LogsParams struct {
 	Follow bool `json:"follow,omitempty"`
 	Batch  bool `json:"batch,omitempty"`
 	// Blocks has Follow send LogBlock events in place of LogLine events, which costs much less.
+	// It does nothing if Level or Text leaves lines out.
 	Blocks bool `json:"blocks,omitempty"`
 }
 

@@ -10,8 +10,8 @@ type LogBlock struct {
 	Line uint64 `json:"line"`
 	// Stream is "stdout" or "stderr".
 	Stream string `json:"stream"`
-	// Text has each line followed by "\n". A last line without that is partial.
-	Text string `json:"text"`
 	// Levels has one letter for each line, which is the first of its level.
 	Levels string `json:"levels"`
+	// Text has each line followed by "\n". A last line without that is partial.
+	Text string `json:"text"`
 }

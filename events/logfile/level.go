@@ -36,16 +36,26 @@ const (
 
 // levelOf reads the level of a line as common loggers print it, without regard to the lines before it.
 func levelOf(line []byte) Level {
-	return cmp.Or(statedLevel(line, withoutColors(line)), Info)
+	return cmp.Or(statedLevel(line, withoutColors(line), absentBytes{}), Info)
+}
+
+// absentBytes says which bytes a line is known to lack. One search of a block for each is much
+// cheaper than a search of every line.
+type absentBytes struct{ escape, equals bool }
+
+func absentFrom(text []byte) absentBytes {
+	return absentBytes{escape: bytes.IndexByte(text, escape) < 0, equals: bytes.IndexByte(text, '=') < 0}
 }
 
 // statedLevel returns the level that a line names, or 0. plain is the line without its colours.
-func statedLevel(line, plain []byte) Level {
+func statedLevel(line, plain []byte, absent absentBytes) Level {
 	if len(plain) > 0 && plain[0] == '{' {
 		return jsonLevel(plain)
 	}
-	if level := logfmtLevel(plain); level != 0 {
-		return level
+	if !absent.equals {
+		if level := logfmtLevel(plain); level != 0 {
+			return level
+		}
 	}
 	if level := prefixLevel(plain); level != 0 {
 		return level
@@ -204,12 +214,11 @@ func wordLevel(line []byte) Level {
 func wordLength(text []byte) (n int) {
 	const each, tops = 0x0101010101010101, 0x8080808080808080
 	for ; n+8 <= len(text); n += 8 {
-		w := binary.LittleEndian.Uint64(text[n:])
-		// A sum carries into a byte's top bit if that byte has reached "a", or has passed "z".
-		lower := w&^tops | each*0x20
-		letters := (lower + each*(0x80-'a')) &^ (lower + each*(0x7f-'z')) &^ w & tops
-		if letters != tops {
-			n += bits.TrailingZeros64(letters^tops) / 8
+		// The first byte that is no letter gets its top bit set, by being below "a" or beyond "z".
+		lower := binary.LittleEndian.Uint64(text[n:n+8]) | each*0x20
+		others := ((lower - each*'a') | (lower + each*(0x7f-'z'))) & tops
+		if others != 0 {
+			n += bits.TrailingZeros64(others) / 8
 			break
 		}
 	}

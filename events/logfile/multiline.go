@@ -43,16 +43,18 @@ type levelContext struct {
 // or 0 for missing lines. A stack trace is an error, lines that continue a
 // log message take its level, and every piece of a line has that of the first.
 func (c *Cursor) ReadWithLevels(through uint64, yield func(*Line, Level) bool) error {
-	if c.levels.through != c.after && c.after < through {
-		if err := c.lookBack(); err != nil {
-			return err
-		}
+	if err := c.findOpenMessages(through); err != nil {
+		return err
 	}
 	return c.Read(through, func(line *Line) bool { return yield(line, c.levels.add(line)) })
 }
 
-// lookBack finds the log messages that are open at the cursor's position.
-func (c *Cursor) lookBack() error {
+// findOpenMessages looks back for the log messages that are open at the cursor's position, unless the
+// cursor knows them or has nothing to read before through.
+func (c *Cursor) findOpenMessages(through uint64) error {
+	if c.levels.through == c.after || c.after >= through {
+		return nil
+	}
 	var levels levelContext
 	err := NewCursor(c.dir, c.after-min(c.after, maxMessageSpan)).Read(c.after, func(line *Line) bool {
 		if line.inherited == 0 && hasPrefix(line.Text, "{") {
@@ -87,12 +89,15 @@ func (c *levelContext) add(line *Line) Level {
 	if line.inherited != 0 {
 		return cmp.Or(m.lastLevel, line.inherited)
 	}
-	return m.add(line.Number, line.Text)
+	return m.add(line.Number, line.Text, line.absent)
 }
 
 // add continues, ends or replaces the message, and returns the level of the line.
-func (m *logMessage) add(number uint64, line []byte) Level {
-	plain := withoutColors(line)
+func (m *logMessage) add(number uint64, line []byte, absent absentBytes) Level {
+	plain := line
+	if !absent.escape {
+		plain = withoutColors(line)
+	}
 	text := trimIndent(plain)
 	indented := len(text) < len(plain) && !startsWithLabel(text)
 	if m.part == inMessage && number-m.opened > maxExceptionLines {
@@ -107,8 +112,11 @@ func (m *logMessage) add(number uint64, line []byte) Level {
 		return Error
 	}
 
-	stated := statedLevel(line, plain)
-	part := m.part.next(text, indented)
+	stated := statedLevel(line, plain, absent)
+	part := m.part
+	if part != noTrace {
+		part = part.next(text, indented)
+	}
 	if part == inMessage && stated != 0 && !indented {
 		part = noTrace // The program has gone on logging, without printing any frames.
 	}

@@ -25,6 +25,7 @@ type Line struct {
 
 	// inherited is the level of the line's first piece if this is a later piece, and otherwise zero.
 	inherited Level
+	absent    absentBytes
 }
 
 // A Cursor reads a log forwards. Between reads it holds no descriptor and no
@@ -55,6 +56,17 @@ func (c *Cursor) Skip(through uint64) {
 // which yield returns false. The writer must have reported through as written:
 // whatever is absent up to there counts as missing.
 func (c *Cursor) Read(through uint64, yield func(*Line) bool) error {
+	return c.walk(through, yield, func(h blockHeader, text []byte, last uint64) bool {
+		return c.readBlock(h, text, last, yield)
+	})
+}
+
+// A blockReader moves its cursor over the lines of an intact block, up to the line last. It returns
+// false to stop the read, which it may do before that line.
+type blockReader func(h blockHeader, text []byte, last uint64) bool
+
+// walk passes the blocks that have the lines up to through to read, and each range of missing lines to missing.
+func (c *Cursor) walk(through uint64, missing func(*Line) bool, read blockReader) error {
 	var exhausted uint64
 	for c.after < through {
 		if c.segment == 0 {
@@ -70,12 +82,12 @@ func (c *Cursor) Read(through uint64, yield func(*Line) bool) error {
 				resumeAfter = through
 				c.segment = 0
 			}
-			if c.after < resumeAfter && !c.reportMissing(resumeAfter, yield) {
+			if c.after < resumeAfter && !c.reportMissing(resumeAfter, missing) {
 				return nil
 			}
 			continue
 		}
-		if done, err := c.readSegment(through, yield); done || err != nil {
+		if done, err := c.readSegment(through, missing, read); done || err != nil {
 			return err
 		}
 		exhausted = c.segment
@@ -104,7 +116,7 @@ func (c *Cursor) reportMissing(through uint64, yield func(*Line) bool) bool {
 }
 
 // readSegment reports whether the read is done, or must go on in another segment.
-func (c *Cursor) readSegment(through uint64, yield func(*Line) bool) (done bool, err error) {
+func (c *Cursor) readSegment(through uint64, missing func(*Line) bool, read blockReader) (done bool, err error) {
 	s, err := openSegment(c.dir, c.segment)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil // dropped since we last looked
@@ -134,10 +146,10 @@ func (c *Cursor) readSegment(through uint64, yield func(*Line) bool) (done bool,
 			continue
 		}
 		c.at = s.position
-		if lost := min(h.first-1, through); c.after < lost && !c.reportMissing(lost, yield) {
+		if lost := min(h.first-1, through); c.after < lost && !c.reportMissing(lost, missing) {
 			break
 		}
-		more := c.readBlock(h, text, min(last, through), yield)
+		more := read(h, text, min(last, through))
 		if c.after == last {
 			s.skip(h)
 			c.at = s.position

@@ -50,12 +50,13 @@ func opensTrace(text []byte, indented bool) tracePart {
 		return part
 	}
 	switch {
+	case len(word) == 0:
+	case isDigit(word[len(word)-1]):
+		return partIf(beforeNodeSource, len(rest) == 0 && isNodeLocation(word))
 	case isException(word, rest):
 		return inTrace
 	case hasSuffix(word, ":in") && (hasPrefix(rest, "`") || hasPrefix(rest, "'")):
 		return inRubyMessage
-	case len(rest) == 0 && isNodeLocation(word):
-		return beforeNodeSource
 	}
 	return noTrace
 }
@@ -158,7 +159,10 @@ func partIf(part tracePart, matches bool) tracePart {
 
 // isException recognises "TypeError: x", "java.io.IOException", "Error [ERR_X]: x" and the like.
 func isException(word, rest []byte) bool {
-	name, hasColon := bytes.CutSuffix(word, []byte(":"))
+	name, hasColon := word, hasSuffix(word, ":")
+	if hasColon {
+		name = word[:len(word)-1]
+	}
 	if (!hasSuffix(name, "Error") && !hasSuffix(name, "Exception")) || !isTypeName(name) {
 		return false
 	}
@@ -223,11 +227,9 @@ func hasAnyPrefix(text []byte, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return hasPrefix(text, prefix) })
 }
 
-// next returns the part that a line belongs to if it continues the trace, or noTrace.
+// next returns the part that a line belongs to if it continues the trace, or noTrace. p must be in a trace.
 func (p tracePart) next(text []byte, indented bool) tracePart {
 	switch {
-	case p == noTrace:
-		return noTrace
 	case p == beforeNodeSource:
 		return beforeNodeCaret
 	case p == beforeNodeCaret && hasPrefix(text, "^"):
