@@ -123,6 +123,9 @@ func playScene(encodedOptions string) error {
 	if i < 0 {
 		return fmt.Errorf("there is no scene %q", o.Name)
 	}
+	if err := host.MountProc(); err != nil {
+		return err
+	}
 	ctx, stop := interruptible()
 	defer stop()
 	outcome, err := sceneKinds[i].run(ctx, o)

@@ -64,7 +64,7 @@ func begin(ledgers string, stubborn bool) (*attempt, error) {
 	}
 	l := &attempt{Ledger: book, ledgers: ledgers, printed: map[string]uint64{}}
 	l.Note(ledger.Entry{Kind: ledger.Began, N: uint64(os.Getpid())})
-	if os.Getppid() == 1 { // outside, an orphan's parent is the torture run itself
+	if confined() {
 		l.Note(ledger.Entry{Kind: ledger.Confined})
 	}
 	if !stubborn {
@@ -74,6 +74,13 @@ func begin(ledgers string, stubborn bool) (*attempt, error) {
 		}()
 	}
 	return l, nil
+}
+
+// confined reports whether this process is in a sandbox. Outside one, process 1 is the scene, which is this program too.
+func confined() bool {
+	first, _ := os.ReadFile("/proc/1/comm") // a sandbox may hide it
+	own, _ := os.ReadFile("/proc/self/comm")
+	return os.Getppid() == 1 && string(first) != string(own)
 }
 
 func (l *attempt) exit(code int) {

@@ -60,12 +60,17 @@ func (c *checker) begin(a *agent, e ledger.Entry) {
 
 // mustBeKept returns how many pieces of a stream or a turn must have been kept.
 func (c *checker) mustBeKept(l *attempt, key string, kept int) uint64 {
-	if !l.launch.shimKilled {
-		return l.printed[key]
-	} else if missing := int(l.printed[key]) - kept; missing > 0 {
+	missing := int(l.printed[key]) - kept
+	switch {
+	case missing <= 0:
+	case l.launch.cutShort:
+		c.Excused["last lines and chunks that a power cut took"] += missing
+		return 0
+	case l.launch.shimKilled:
 		c.Excused["last lines and chunks that a killed shim had not read"] += missing
+		return 0
 	}
-	return 0
+	return l.printed[key]
 }
 
 // exits compares how each launch is said to have ended with how it did.
@@ -76,15 +81,20 @@ func (c *checker) exits(a *agent) {
 			continue
 		}
 		c.Checked["exits"]++
+		if l.endedAfterCut && !l.cutShort {
+			c.Checked["exits that only a shim had stored when the power was cut"]++
+		}
 		var actual *int
 		if l.attempt != nil {
 			actual = l.attempt.code
 		}
 		switch stored := l.end.ExitCode; {
+		case stored == nil && l.cutShort:
+			c.Excused["exit codes of agents that a power cut ended"]++
 		case stored == nil && l.shimKilled:
 			c.Excused["exit codes of agents whose shim was killed"]++
 		case l.end.Reason == "lost":
-			c.find(WrongExit, "event %d calls %v lost, though its shim was not killed", l.end.Seq, a)
+			c.find(WrongExit, "event %d calls %v lost, though its shim was neither killed nor cut off", l.end.Seq, a)
 		case describe(stored) != describe(actual):
 			c.find(WrongExit, "%v ended with %s, and event %d has %s", a, describe(actual), l.end.Seq, describe(stored))
 		case l.running == nil && l.attempt == nil && c.hadShortage(history.Window{From: l.From, To: l.end.Time}):
@@ -111,11 +121,9 @@ func (c *checker) log(a *agent) {
 		stream  string
 	}
 	kept := map[source][]uint64{}
-	var numbers []uint64
 	var latest int64
-	var last uint64
-	for _, line := range c.Logs[a.id] {
-		numbers, last = append(numbers, line.Number), max(last, line.Number)
+	a.authors = make([]*launch, len(c.Logs[a.id]))
+	for i, line := range c.Logs[a.id] {
 		id, n, ok := ledger.ParseLine(line.Stream, line.Text)
 		l := a.attempts[id]
 		if !ok || l == nil {
@@ -125,10 +133,10 @@ func (c *checker) log(a *agent) {
 			c.find(Reordered, "line %d of %v follows those of a later process", line.Number, a)
 		}
 		from := source{l, line.Stream}
-		latest, kept[from], a.authors[line.Number] = id, append(kept[from], n), l.launch
+		latest, kept[from], a.authors[i] = id, append(kept[from], n), l.launch
 	}
-	c.Checked["stored lines"] += len(numbers)
-	c.sequence(numbers, last, last, "the log of %v", a)
+	c.Checked["stored lines"] += len(a.authors)
+	c.lineNumbers(a)
 	for _, l := range a.attempts {
 		for _, stream := range []string{ledger.Stdout, ledger.Stderr} {
 			got := kept[source{l, stream}]

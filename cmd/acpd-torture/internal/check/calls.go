@@ -60,12 +60,23 @@ func (c *checker) refusal(call history.Call, a *agent) {
 	}
 }
 
+// lately widens a window by the time that the daemon has to recover in, of which it has none while it is frozen.
+func (c *checker) lately(w history.Window) history.Window {
+	w.From = w.From.Add(-recovery)
+	for _, freeze := range slices.Backward(c.Freezes) {
+		if freeze.Overlaps(w) {
+			w.From = w.From.Add(-freeze.To.Sub(freeze.From))
+		}
+	}
+	return w
+}
+
 // excuseRefusal reports whether a fault explains why a call was refused, and if so counts it.
 func (c *checker) excuseRefusal(call history.Call) bool {
 	if call.Refusal.Data.Reason != "unavailable" {
 		return false
 	}
-	lately := history.Window{From: call.From.Add(-recovery), To: call.To}
+	lately := c.lately(call.Window)
 	if during(c.Shortages, lately) || during(c.FullDisks, lately) && !needsNoRoom[call.Method] {
 		c.Excused["calls refused for lack of room or descriptors"]++
 		return true
@@ -83,7 +94,7 @@ func (c *checker) reply(call history.Call, a *agent) {
 			c.find(Lost, "the removal of %v was acknowledged at %s, and not stored", a, clock(call.To))
 		}
 	case !call.Status.Stored():
-		if !during(c.FullDisks, history.Window{From: call.From.Add(-recovery), To: call.To}) {
+		if !during(c.FullDisks, c.lately(call.Window)) {
 			c.find(Refused, "%s of %v was not durable at %s, on a disk with room", call.Method, a, clock(call.To))
 		}
 		c.Checked["replies that were not durable"]++
@@ -119,7 +130,7 @@ func (c *checker) orders(a *agent) {
 		case "restart":
 			least++
 		case "stop":
-			c.stayedStopped(a, history.Window{From: call.To, To: next(a.calls[i:], "restart")})
+			c.stayedStopped(a, call, history.Window{From: call.To, To: next(a.calls[i:], "restart")})
 		case "pause":
 			c.stayedFrozen(a, call.From, history.Window{From: call.To, To: next(a.calls[i:], "resume", "restart", "stop")})
 		}
@@ -147,12 +158,17 @@ func next(calls []history.Call, methods ...string) time.Time {
 	return never
 }
 
-func (c *checker) stayedStopped(a *agent, w history.Window) {
+func (c *checker) stayedStopped(a *agent, stop history.Call, w history.Window) {
 	for _, l := range a.launches {
-		if l.From.After(w.From) && l.From.Before(w.To) {
-			c.find(Lost, "the stop of %v was acknowledged at %s, and event %d starts it again", a, clock(w.From), l.starting.Seq)
-			return
+		if !l.From.After(w.From) || !l.From.Before(w.To) {
+			continue
 		}
+		if !stop.Status.Stored() && during(c.PowerCuts, history.Window{From: stop.From, To: l.From}) {
+			c.Excused["stops that were not durable when the power was cut"]++
+		} else {
+			c.find(Lost, "the stop of %v was acknowledged at %s, and event %d starts it again", a, clock(w.From), l.starting.Seq)
+		}
+		return
 	}
 }
 

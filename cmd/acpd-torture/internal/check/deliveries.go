@@ -40,32 +40,40 @@ func (c *checker) deliveries() {
 	}
 }
 
-// line checks a line or a gap that came after the event latest, and returns the numbers that it stands for.
-func (c *checker) line(s *history.Subscriber, r history.Receipt, latest uint64) (numbers []uint64) {
+// line checks a line or a gap that came after the event latest. It returns the stored lines that
+// it stands for, by their places in the log, from 1.
+func (c *checker) line(s *history.Subscriber, r history.Receipt, latest uint64) (places []uint64) {
 	a, log := c.agents[r.AgentID], c.Logs[r.AgentID]
 	if a != nil && a.foreign {
 		return nil
-	} else if a == nil || r.Line == 0 || max(r.Line, r.GapTo) > uint64(len(log)) {
-		c.find(Lost, "%s got line %d of %s, which is not stored", s.Name, max(r.Line, r.GapTo), r.AgentID)
+	}
+	last := max(r.Line, r.GapTo)
+	i, stored := position(log, last)
+	if a == nil || r.Line == 0 || !stored && !a.cutBefore(log, i) {
+		c.find(Lost, "%s got line %d of %s, which is not stored", s.Name, last, r.AgentID)
 		return nil
 	}
 	if r.GapTo != 0 {
-		if a.removal == nil || s.AgentID != "" {
+		for j, _ := position(log, r.Line); j < len(log) && log[j].Number <= r.GapTo; j++ {
+			places = append(places, uint64(j+1))
+		}
+		if len(places) > 0 && (a.removal == nil || s.AgentID != "") {
 			c.find(Lost, "%s got a gap for the lines %d to %d of %v, which was not removed", s.Name, r.Line, r.GapTo, a)
 		}
-		for n := r.Line; n <= r.GapTo; n++ {
-			numbers = append(numbers, n)
-		}
-		c.Checked["lines of removed agents, delivered as gaps"] += len(numbers)
-		return numbers
+		c.Checked["lines of removed agents, delivered as gaps"] += len(places)
+		return places
+	}
+	if !stored {
+		c.Excused["delivered lines that a power cut took"]++
+		return nil
 	}
 	c.Checked["lines delivered to subscribers"]++
-	if log[r.Line-1].Digest() != r.Digest {
+	if log[i].Digest() != r.Digest {
 		c.find(Invented, "%s got a line %d of %v that is not the stored one", s.Name, r.Line, a)
-	} else if l := a.authors[r.Line]; s.AgentID == "" && l != nil && !l.spans(latest) {
+	} else if l := a.authors[i]; s.AgentID == "" && l != nil && !l.spans(latest) {
 		c.find(Reordered, "%s got line %d of %v after event %d, outside the run that printed it", s.Name, r.Line, a, latest)
 	}
-	return []uint64{r.Line}
+	return []uint64{uint64(i + 1)}
 }
 
 // spans reports whether the launch's lines may come right after an event.

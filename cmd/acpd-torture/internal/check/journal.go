@@ -23,8 +23,8 @@ type agent struct {
 	launches []*launch
 	attempts map[int64]*attempt
 	calls    []history.Call
-	// authors holds the launch that printed each stored line, by its number.
-	authors map[uint64]*launch
+	// authors holds the launch that printed each stored line, by its position in the log.
+	authors []*launch
 }
 
 func (a *agent) String() string { return a.name + " (" + a.id + ")" }
@@ -43,7 +43,11 @@ type launch struct {
 	history.Window
 	starting, running, stopping, end *api.Event
 	shimKilled                       bool
-	attempt                          *attempt
+	// cutShort says that a power cut came before its shim had finished.
+	cutShort bool
+	// endedAfterCut says that its end was stored in a later boot than its start.
+	endedAfterCut bool
+	attempt       *attempt
 }
 
 func (a *agent) launchAt(t time.Time) *launch {
@@ -102,6 +106,7 @@ func (c *checker) journal() {
 	for id, a := range c.agents {
 		for _, l := range a.launches {
 			l.shimKilled = during(c.ShimKills[id], l.Window)
+			c.markCut(id, l)
 		}
 	}
 	c.listing()
@@ -110,7 +115,7 @@ func (c *checker) journal() {
 func (c *checker) change(e *api.Event) {
 	a := c.agents[e.AgentID]
 	if a == nil {
-		a = &agent{id: e.AgentID, name: e.Name, foreign: !c.own[e.AgentID], attempts: map[int64]*attempt{}, authors: map[uint64]*launch{}}
+		a = &agent{id: e.AgentID, name: e.Name, foreign: !c.own[e.AgentID], attempts: map[int64]*attempt{}}
 		c.agents[a.id] = a
 	}
 	if was := a.state(); was == e.NewState {

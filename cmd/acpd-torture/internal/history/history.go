@@ -17,8 +17,10 @@ type History struct {
 	ShimKills map[string][]Window // by agent id
 	FullDisks []Window
 	Shortages []Window // of descriptors
-	// A power cut lasts from just before the disk dies until every process has. It is not among the Kills.
+	// A power cut lasts from just before the disk dies until it is mounted again. It is not among the Kills.
 	PowerCuts []Window
+	// ShimsCut has the power cuts at whose start an agent had a shim, by agent id.
+	ShimsCut map[string][]Window
 	// Freezes are the times in which the daemon was stopped by SIGSTOP.
 	Freezes []Window
 	// FailedWrites are the times in which writes and syncs of the daemon and its shims could fail.
@@ -70,6 +72,7 @@ func (w Window) Overlaps(other Window) bool {
 type Exit struct {
 	Window
 	Served   bool
+	Code     int
 	LastLine string
 }
 

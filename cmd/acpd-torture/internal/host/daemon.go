@@ -9,7 +9,9 @@ import (
 	"net"
 	"os"
 	"regexp"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,6 +23,8 @@ type Daemon struct {
 	Binary, DataDir, ConfigFile string
 	// Log takes the output of every process.
 	Log *os.File
+	// DescriptorErrors counts the lines of that output that tell of a lack of descriptors.
+	DescriptorErrors atomic.Int64
 
 	// mu is held for reading through a dial, so that none goes to a port that is no longer the daemon's.
 	mu      sync.RWMutex
@@ -39,6 +43,9 @@ type Process struct {
 
 // Killed reports whether a process that has gone died of SIGKILL.
 func (p *Process) Killed() bool { return p.child.status.Signal() == unix.SIGKILL }
+
+// ExitCode returns that of a process that has gone, or -1 if it died of a signal.
+func (p *Process) ExitCode() int { return p.child.status.ExitStatus() }
 
 // Served reports whether the process has got as far as serving.
 func (p *Process) Served() bool {
@@ -88,6 +95,9 @@ func (d *Daemon) listenTo(p *Process, output *os.File, banner *regexp.Regexp) {
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		p.LastLine = lines.Text()
 		fmt.Fprintf(d.Log, "%s [%d] %s\n", time.Now().UTC().Format("15:04:05.000"), p.child.pid, p.LastLine)
+		if strings.Contains(p.LastLine, "too many open files") {
+			d.DescriptorErrors.Add(1)
+		}
 		if match := banner.FindStringSubmatch(p.LastLine); match != nil {
 			d.mu.Lock()
 			if d.current == p.child {
@@ -109,9 +119,19 @@ func (d *Daemon) withdraw() {
 
 // Kill is kill -9, and returns once the process has gone.
 func (d *Daemon) Kill(p *Process) {
-	d.withdraw()
-	d.Descendants.withPID(p.child, func(pid int) { _ = unix.Kill(pid, unix.SIGKILL) }) // it is there, and ours
+	d.BeginKill(p)
 	<-p.Gone
+}
+
+// BeginKill is kill -9. From then on the process only finishes the system calls that it is in.
+func (d *Daemon) BeginKill(p *Process) {
+	d.withdraw()
+	d.Signal(p, unix.SIGKILL)
+}
+
+// Signal sends a signal to a process, unless it has gone.
+func (d *Daemon) Signal(p *Process, signal unix.Signal) {
+	d.Descendants.withPID(p.child, func(pid int) { _ = unix.Kill(pid, signal) }) // it is there, and ours
 }
 
 // Dialer returns a function that waits until the daemon serves, and connects to it by "tcp" or "unix".

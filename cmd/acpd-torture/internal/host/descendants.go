@@ -106,6 +106,26 @@ func (f *Descendants) End() {
 	}
 }
 
+// EndOrphans kills what daemons that have gone have left running, parents before their children.
+func (f *Descendants) EndOrphans() {
+	for f.killOrphans() {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// killOrphans kills the children that were not spawned here, and reports whether there were any.
+func (f *Descendants) killOrphans() (found bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, pid := range childrenOf(os.Getpid()) {
+		if f.children[pid] == nil {
+			_ = unix.Kill(pid, unix.SIGKILL) // it cannot be reaped meanwhile, so it is there and ours
+			found = true
+		}
+	}
+	return found
+}
+
 // Strays describes the live descendants, other than those that were spawned here.
 func (f *Descendants) Strays() (strays []string) {
 	f.mu.Lock()

@@ -5,6 +5,7 @@ package host
 import (
 	"os"
 	"slices"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 )
@@ -24,11 +25,35 @@ func (f *Descendants) Shims() (shims []Shim) {
 	}
 	f.mu.Unlock()
 	for _, pid := range pids {
-		if argv := procList(pid, "cmdline"); len(argv) == 2 && argv[0] == "agent-shim" {
-			shims = append(shims, Shim{AgentID: argv[1], pid: pid})
+		if shim, ok := shimAt(pid); ok {
+			shims = append(shims, shim)
 		}
 	}
 	return shims
+}
+
+// AgentsWithShims returns the ids of the agents whose shims are alive. It reads all of /proc,
+// since a list of children can miss one while another exits. It is for a process of [RunApart].
+func AgentsWithShims() (ids []string, err error) {
+	entries, err := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, notAProcess := strconv.Atoi(entry.Name())
+		if notAProcess != nil {
+			continue
+		}
+		if shim, ok := shimAt(pid); ok {
+			ids = append(ids, shim.AgentID)
+		}
+	}
+	return ids, err
+}
+
+func shimAt(pid int) (Shim, bool) {
+	argv := procList(pid, "cmdline")
+	if len(argv) != 2 || argv[0] != "agent-shim" {
+		return Shim{}, false
+	}
+	return Shim{AgentID: argv[1], pid: pid}, true
 }
 
 // KillShim reports whether the shim was still there to be killed.

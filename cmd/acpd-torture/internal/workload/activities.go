@@ -15,6 +15,9 @@ type Activity = scene.Activity
 const (
 	killedStarting Activity = "kills of the daemon before it served"
 	diskFilled     Activity = "full disks"
+	powerCut       Activity = "power cuts"
+	daemonFrozen   Activity = "freezes of the daemon"
+	daemonThawed   Activity = "freezes after which it went on"
 )
 
 // The part core counts these as it reads back.
@@ -72,7 +75,10 @@ func (m *Workload) count(i Activity) {
 
 // required returns all that the faults and the parts must do.
 func (m *Workload) required() requirements {
-	all := requirements{ofWork: []Activity{scene.DaemonKilled, killedStarting, diskFilled}}
+	all := requirements{ofWork: []Activity{scene.DaemonKilled, killedStarting, diskFilled, daemonFrozen, daemonThawed}}
+	if m.PowerCuts > 0 {
+		all.ofWork = append(all.ofWork, powerCut)
+	}
 	for _, p := range m.parts {
 		r := p.required()
 		all.ofWork = append(all.ofWork, r.ofWork...)

@@ -126,19 +126,34 @@ func (c *caller) interfere(ctx, stress context.Context) {
 
 // stopAndAwait stops an agent, and reports whether its end came to be stored.
 func (c *caller) stopAndAwait(ctx context.Context, id string) bool {
-	status, err := c.order(ctx, "stop", api.Params{AgentID: id})
-	// A second stop would hide the loss of the first.
-	return err == nil && (status.Stored() || c.awaitEnd(ctx, id))
+	for {
+		began := time.Now()
+		status, err := c.order(ctx, "stop", api.Params{AgentID: id})
+		if err != nil || status.Stored() {
+			return err == nil
+		}
+		// A second stop would hide the loss of the first, which only a power cut may cause.
+		ended := c.awaitEndOrCut(ctx, id, began)
+		if ended || ctx.Err() != nil || !c.cutSince(began) {
+			return ended
+		}
+	}
 }
 
-func (c *caller) awaitEnd(ctx context.Context, id string) bool {
-	return nil == c.retry(ctx, "the end of "+id, func(ctx context.Context) error {
-		status, err := c.orderOnce(ctx, "wait", api.Params{AgentID: id})
-		if err == nil && !status.Stored() {
+// awaitEndOrCut reports whether an agent's end was stored, unless the power has been cut since a time.
+func (c *caller) awaitEndOrCut(ctx context.Context, id string, since time.Time) (ended bool) {
+	_ = c.retry(ctx, "the end of "+id, func(ctx context.Context) error { // ended has the outcome
+		if c.cutSince(since) {
+			return nil
+		}
+		status, err := c.orderOnce(ctx, "wait", api.Params{AgentID: id, Timeout: "1s"})
+		ended = err == nil && status.Stored() && status.State.Final()
+		if err == nil && !ended {
 			return errNotYet
 		}
 		return err
 	})
+	return ended
 }
 
 // tell gives an order whose outcome matters only to the checker.

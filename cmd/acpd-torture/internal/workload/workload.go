@@ -32,6 +32,7 @@ type Workload struct {
 	scene.Options
 	descendants *host.Descendants
 	disk        *host.Disk
+	boot        *host.Boot // nil without power cuts
 	daemon      *host.Daemon
 	parts       []part
 	// tcp and unix have the owner's token.
@@ -50,17 +51,17 @@ type Workload struct {
 // interrupted, it leaves the history and the daemon's data in the scene's directory.
 func Run(ctx context.Context, o scene.Options) (outcome scene.Outcome, err error) {
 	m := &Workload{Options: o, done: map[Activity]int{}, history: history.History{
-		ShimKills: map[string][]history.Window{}, Logs: map[string][]history.Line{}, Crashes: map[string]string{},
+		ShimKills: map[string][]history.Window{}, ShimsCut: map[string][]history.Window{},
+		Logs: map[string][]history.Line{}, Crashes: map[string]string{},
 	}}
+	if err := m.mountDisk(); err != nil {
+		return outcome, err
+	}
+	defer m.disk.Remove() //nolint:errcheck // it goes with this process in any case
 	m.descendants, err = host.NewDescendants()
 	if err != nil {
 		return outcome, err
 	}
-	m.disk, err = host.NewDisk(filepath.Join(o.Dir, "mounted"))
-	if err != nil {
-		return outcome, err
-	}
-	defer m.disk.Remove() //nolint:errcheck // it goes with this process in any case
 	log, err := os.Create(filepath.Join(o.Dir, "daemon.log"))
 	if err != nil {
 		return outcome, err
@@ -80,6 +81,20 @@ func Run(ctx context.Context, o scene.Options) (outcome scene.Outcome, err error
 		err = errors.Join(err, m.save())
 	}
 	return outcome, err
+}
+
+// mountDisk makes the disk, and if its power is to be cut a boot id too.
+func (m *Workload) mountDisk() (err error) {
+	dir := filepath.Join(m.Dir, "mounted")
+	if m.PowerCuts == 0 {
+		m.disk, err = host.NewDisk(dir)
+		return err
+	}
+	m.disk, err = host.NewImageDisk(dir)
+	if err == nil {
+		m.boot, err = host.NewBoot(m.Dir)
+	}
+	return err
 }
 
 // save puts the history and the daemon's data into the scene's directory.
