@@ -10,9 +10,7 @@ import (
 	"github.com/acpd/acpd/agents/internal/workspace"
 	"github.com/acpd/acpd/config"
 	"github.com/acpd/acpd/config/datadir"
-	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
-	"github.com/acpd/acpd/events"
 )
 
 // A checkout is what a session's record says of its workspace.
@@ -110,7 +108,7 @@ func (s *Service) giveCheckout(ctx context.Context, session *sessionRecord, prof
 	}
 	if _, err := s.workspaces.of(session).Ensure(ctx, ""); err != nil {
 		done()
-		return nil, explainFileError(err)
+		return nil, err
 	}
 	return done, nil
 }
@@ -128,7 +126,7 @@ func (s *Service) withWorkspace(ctx context.Context, sessionID string, scope age
 		} else if session.Checkout == nil {
 			return wire.Errorf(wire.CodeInvalidState, "session %s has no checkout: only a profile with a workspace gives its sessions one", sessionID)
 		}
-		if err := s.takeDueSnapshot(ctx, session); err != nil {
+		if err := s.takeDueSnapshot(ctx, session, true); err != nil {
 			return err
 		}
 		if err := s.ensureCheckout(ctx, session); err != nil {
@@ -154,14 +152,6 @@ func (s *Service) ensureCheckout(ctx context.Context, session *sessionRecord) er
 	made, err := s.workspaces.of(session).Ensure(ctx, last.To)
 	if made {
 		s.workspaces.sizes.outdate(session.ID)
-	}
-	return explainFileError(err)
-}
-
-// explainFileError tells a caller of a full disk, which would otherwise pass for a fault in the daemon.
-func explainFileError(err error) error {
-	if osfile.DiskFull(err) {
-		return events.Unavailable(err)
 	}
 	return err
 }

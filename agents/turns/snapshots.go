@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/acpd/acpd/agents/internal/workspace"
+	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events"
 	"github.com/acpd/acpd/events/store"
 )
@@ -56,8 +57,9 @@ func (s *Service) lastSnapshot(sessionID string) (snapshot, error) {
 }
 
 // takeDueSnapshot takes a session's snapshot, if one is due. It runs in the folder's queue.
-// A snapshot that fails is stored as failed, so that the session can go on.
-func (s *Service) takeDueSnapshot(ctx context.Context, session *sessionRecord) error {
+// A snapshot that fails is stored as failed, so that the session can go on. But if
+// the cause may pass, as a full disk does, and mayWait is set, the snapshot stays due.
+func (s *Service) takeDueSnapshot(ctx context.Context, session *sessionRecord, mayWait bool) error {
 	last, err := s.lastSnapshot(session.ID)
 	if err != nil || last.Of == session.Checkout.Due {
 		return err
@@ -67,6 +69,8 @@ func (s *Service) takeDueSnapshot(ctx context.Context, session *sessionRecord) e
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case mayWait && wire.CodeOf(err) == wire.CodeUnavailable:
+		return err
 	case err != nil:
 		s.log.Warn("cannot take a snapshot of a checkout", "session_id", session.ID, "error", err)
 		next.Problem = err.Error()
@@ -88,8 +92,7 @@ func (s *Service) snapshotNow(ctx context.Context, session *sessionRecord) (work
 	if err := s.ensureCheckout(ctx, session); err != nil {
 		return workspace.Snapshot{}, err
 	}
-	taken, err := s.workspaces.of(session).Snapshot(ctx)
-	return taken, explainFileError(err)
+	return s.workspaces.of(session).Snapshot(ctx)
 }
 
 func (snap snapshot) store(tx store.Tx, sessionID string) error {

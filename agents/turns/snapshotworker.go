@@ -44,21 +44,26 @@ func (s *Service) TendWorkspaces(ctx context.Context, measure bool) {
 	}
 }
 
-// settleSnapshot takes a session's due snapshot. After a failure it waits, since it will be called again.
+// snapshotPatience is how long a snapshot waits for room or descriptors. It may itself be too large for the disk.
+const snapshotPatience = time.Minute
+
+// settleSnapshot tries until a session has no snapshot due, or ctx ends.
 func (s *Service) settleSnapshot(ctx context.Context, sessionID string) {
-	err := s.workspaces.folders.do(ctx, sessionID, func() error {
+	giveUpAt := time.Now().Add(snapshotPatience)
+	try := func() error {
 		session, err := s.session(sessionID, agents.Scope{All: true})
 		if isUnlistable(err) || err == nil && session.Checkout == nil {
 			return s.journal.Commit(events.Change{Write: func(tx store.Tx) error { return tx.Delete(store.DueSnapshots, []byte(sessionID)) }})
 		} else if err != nil {
 			return err
 		}
-		return s.takeDueSnapshot(ctx, session)
-	})
-	if err != nil {
+		return s.takeDueSnapshot(ctx, session, time.Now().Before(giveUpAt))
+	}
+	for s.workspaces.folders.do(ctx, sessionID, try) != nil {
 		select {
 		case <-time.After(retryInterval):
 		case <-ctx.Done():
+			return
 		}
 	}
 }

@@ -56,6 +56,7 @@ func showWorkspace(req Request, d *draft, wanted *layout.Request) error {
 //
 // So the setup is part of the attempt: it has the agent's sandbox and log, and outlives the daemon.
 // Its output must not reach the agent's standard output, where two frames tell the daemon of it.
+// What it has written is flushed before the second, since a setup that has succeeded is not run again.
 const setupScript = `words=$1; shift
 echo '{"jsonrpc":"2.0","method":"` + acp.MethodSetupBegan + `"}'
 (
@@ -66,6 +67,7 @@ echo '{"jsonrpc":"2.0","method":"` + acp.MethodSetupBegan + `"}'
 	done
 	exec "$@"
 ) </dev/null >&2 || exit
+command -p sync -f . </dev/null >&2
 echo '{"jsonrpc":"2.0","method":"` + acp.MethodSetupEnded + `"}'
 shift "$words"
 exec "$@"`

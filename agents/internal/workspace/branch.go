@@ -102,6 +102,8 @@ func ownerOf(folder string) (*syscall.Credential, error) {
 func (b branch) tip(ctx context.Context) (string, error) {
 	if target, err := b.repo.Output(ctx, "symbolic-ref", "--quiet", b.ref); err == nil {
 		return "", wire.Errorf(wire.CodeConflict, "the branch %q is another name for %q: choose another name", b.name, target)
+	} else if isPassing(err) {
+		return "", err
 	}
 	top, _, _ := strings.Cut(b.name, "/")
 	refs, err := b.repo.Output(ctx, "for-each-ref", "--format=%(objectname) %(refname)", branchPrefix+top)
@@ -176,7 +178,7 @@ func (b branch) removeOwnLock(ctx context.Context, record *keptRecord) error {
 // receive adds a pack to the source's objects.
 func (b branch) receive(ctx context.Context, pack io.Reader) error {
 	err := b.git.withInput(pack).run(ctx, "index-pack", "--stdin")
-	if _, fromGit := errors.AsType[*gitrepo.ExitError](err); fromGit {
+	if _, fromGit := errors.AsType[*gitrepo.ExitError](err); fromGit && !isPassing(err) {
 		who := "the daemon's account"
 		if b.git.account != nil {
 			who = "its owner"
@@ -193,7 +195,7 @@ func (b branch) move(ctx context.Context, from, to string) error {
 	g := b.git
 	g.env = []string{"GIT_COMMITTER_NAME=acpd", "GIT_COMMITTER_EMAIL=" + authorEmail} // for the reflog
 	err := g.run(ctx, "update-ref", "--no-deref", "-m", "acpd keep", b.ref, to, from)
-	if _, fromGit := errors.AsType[*gitrepo.ExitError](err); fromGit {
+	if _, fromGit := errors.AsType[*gitrepo.ExitError](err); fromGit && !isPassing(err) {
 		if tip, _ := b.tip(ctx); tip != to { // or the git of a killed daemon has just done the same
 			return wire.Errorf(wire.CodeConflict, "cannot move the branch %q (%v): try again, or choose another name", b.name, err)
 		}

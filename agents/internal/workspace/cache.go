@@ -6,10 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/acpd/acpd/config/osfile"
 )
 
 // A cache is a folder with what a snapshot needs in order to read only the files that have changed.
-// None of it is flushed to disk: a snapshot that fails is tried again with a new cache.
+// Its indexes are not flushed to disk: git refuses a torn one, and the snapshot is tried again with a new cache.
 //
 // Git replaces an index and never writes into one, so a hard link serves as a copy.
 type cache string
@@ -37,7 +39,7 @@ func (c cache) seed(ctx context.Context, g git, base string) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(os.WriteFile(c.submoduleList(), []byte(joinFields(submodules)), 0o600), os.Link(c.baseIndex(), c.latestIndex())); err != nil {
+	if err := cmp.Or(osfile.WriteFile(c.submoduleList(), []byte(joinFields(submodules))), os.Link(c.baseIndex(), c.latestIndex())); err != nil {
 		return err
 	}
 	return setSubmodules(ctx, g.withIndex(c.latestIndex()), submodules)

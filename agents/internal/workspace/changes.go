@@ -79,7 +79,7 @@ type update struct {
 }
 
 // planUpdate looks at each path first, since git gives up altogether at one that it cannot read.
-func (s *scan) planUpdate(c changes) update {
+func (s *scan) planUpdate(c changes) (update, error) {
 	var u update
 	candidates := maps.Clone(c.stale)
 	maps.Copy(candidates, c.deleted) // they may be back
@@ -96,7 +96,7 @@ func (s *scan) planUpdate(c changes) update {
 			candidates[name] = true
 		}
 	}
-	folders := folderSet{root: s.root, known: map[string]bool{".": true}}
+	folders := folderSet{scan: s, known: map[string]bool{".": true}}
 	for _, submodule := range s.submodules {
 		name := submodule.path()
 		if !folders.has(name) {
@@ -122,7 +122,7 @@ func (s *scan) planUpdate(c changes) update {
 			s.notes.addf("%q cannot be read, so any change to it is left out.", name)
 		}
 	}
-	return u
+	return u, s.fault
 }
 
 // A fileState says whether git can store what is at a path.
@@ -138,7 +138,7 @@ func (s *scan) inspect(name string, folders folderSet) fileState {
 	if !folders.has(path.Dir(name)) {
 		return absent
 	}
-	info, err := s.root.Lstat(name)
+	info, err := s.lstat(name)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return unreadable
@@ -147,7 +147,7 @@ func (s *scan) inspect(name string, folders folderSet) fileState {
 	case info.Mode()&fs.ModeSymlink != 0:
 		return readable
 	case info.IsDir():
-		if _, err := s.root.Lstat(name + "/.git"); err == nil {
+		if _, err := s.lstat(name + "/.git"); err == nil {
 			s.noteRepository(name)
 		}
 		return absent
@@ -167,19 +167,33 @@ func (s *scan) inspect(name string, folders folderSet) fileState {
 
 // open does not wait if the name turns out to be a FIFO's.
 func (s *scan) open(name string) (*os.File, error) {
-	return s.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := s.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	s.noteFault(err)
+	return file, err
+}
+
+func (s *scan) lstat(name string) (fs.FileInfo, error) {
+	info, err := s.root.Lstat(name)
+	s.noteFault(err)
+	return info, err
+}
+
+func (s *scan) noteFault(err error) {
+	if s.fault == nil && isPassing(err) {
+		s.fault = err
+	}
 }
 
 // A folderSet knows which paths are folders with no link on the way.
 type folderSet struct {
-	root  *os.Root
+	scan  *scan
 	known map[string]bool
 }
 
 func (f folderSet) has(name string) bool {
 	isFolder, ok := f.known[name]
 	if !ok && f.has(path.Dir(name)) {
-		info, err := f.root.Lstat(name)
+		info, err := f.scan.lstat(name)
 		isFolder = err == nil && info.IsDir() || errors.Is(err, fs.ErrPermission) // what cannot be seen is not taken for deleted
 		f.known[name] = isFolder
 	}

@@ -10,44 +10,49 @@ import (
 	"strings"
 
 	"github.com/acpd/acpd/config/gitrepo"
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
 )
 
 // Ensure makes the checkout if there is none, and reports whether it did. If snapshot names a
 // tree, the new checkout has those files, as uncommitted changes to the base.
 //
-// A checkout gets its name only once it is complete, so a kill leaves none or a whole one.
+// A checkout gets its name only once it is complete and flushed, so a kill or a power cut leaves none or a whole one.
 func (w Workspace) Ensure(ctx context.Context, snapshot string) (made bool, err error) {
 	if _, err := os.Lstat(w.Checkout()); !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
-	repo, err := w.Source.open(ctx)
-	if err != nil {
-		return false, err
-	}
-	if err := os.MkdirAll(w.Dir, 0o711); err != nil { // the Owner must get through it
-		return false, err
-	}
-	if err := os.RemoveAll(setupMark(w.Dir)); err != nil {
-		return false, err
-	}
-	scratch, err := w.newScratch()
-	if err != nil {
-		return false, err
-	}
-	defer Remove(scratch) //nolint:errcheck // the next call tries again
-	if err := w.ensureSnapshots(repo, scratch); err != nil {
-		return false, err
-	}
-	if snapshot != "" {
-		if err := w.checkTree(ctx, snapshot); err != nil {
-			return false, err
-		}
-	}
-	if err := w.makeCheckout(ctx, repo, scratch, snapshot); err != nil {
+	if err := w.create(ctx, snapshot); err != nil {
 		return false, w.Source.explain(ctx, "make the checkout", err)
 	}
 	return true, nil
+}
+
+func (w Workspace) create(ctx context.Context, snapshot string) error {
+	repo, err := w.Source.open(ctx)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(w.Dir, 0o711); err != nil { // the Owner must get through it
+		return err
+	}
+	if err := os.RemoveAll(setupMark(w.Dir)); err != nil {
+		return err
+	}
+	scratch, err := w.newScratch()
+	if err != nil {
+		return err
+	}
+	defer Remove(scratch) //nolint:errcheck // the next call tries again
+	if err := w.ensureSnapshots(ctx, repo, scratch); err != nil {
+		return err
+	}
+	if snapshot != "" {
+		if err := w.checkTree(ctx, snapshot); err != nil {
+			return err
+		}
+	}
+	return w.makeCheckout(ctx, repo, scratch, snapshot)
 }
 
 func (w Workspace) makeCheckout(ctx context.Context, repo gitrepo.Repo, scratch, snapshot string) error {
@@ -87,10 +92,16 @@ func (w Workspace) makeCheckout(ctx context.Context, repo gitrepo.Repo, scratch,
 			return err
 		}
 	}
+	if err := flushFolder(ctx, checkout); err != nil {
+		return err
+	}
 	if err := w.replaceCache(cache); err != nil {
 		return err
 	}
-	return os.Rename(checkout, w.Checkout())
+	if err := os.Rename(checkout, w.Checkout()); err != nil {
+		return err
+	}
+	return osfile.Sync(w.Dir)
 }
 
 // checkOut makes the index and the files those of a tree.

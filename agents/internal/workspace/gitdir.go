@@ -9,9 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
@@ -71,7 +69,10 @@ func (w Workspace) writeCheckoutGitDir(ctx context.Context, repo gitrepo.Repo, d
 	files[branchPrefix+cmp.Or(w.Source.Branch, defaultBranch)] = w.Source.Commit + "\n"
 	files["info/exclude"] = ""
 	// Many builds take their version from "git describe". A broken tag is no reason to do without a checkout.
-	if tags, err := repo.Output(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"); err == nil && tags != "" {
+	tags, err := repo.Output(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+	if isPassing(err) {
+		return err
+	} else if err == nil && tags != "" {
 		files["packed-refs"] = tags + "\n"
 	}
 	if err := files.write(dir); err != nil {
@@ -81,7 +82,7 @@ func (w Workspace) writeCheckoutGitDir(ctx context.Context, repo gitrepo.Repo, d
 }
 
 // ensureSnapshots makes the repository of snapshots, unless it is there.
-func (w Workspace) ensureSnapshots(repo gitrepo.Repo, scratch string) error {
+func (w Workspace) ensureSnapshots(ctx context.Context, repo gitrepo.Repo, scratch string) error {
 	if _, err := os.Stat(w.snapshots()); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -95,18 +96,13 @@ func (w Workspace) ensureSnapshots(repo gitrepo.Repo, scratch string) error {
 	if err := cmp.Or(os.Mkdir(dir, 0o700), files.write(dir)); err != nil {
 		return err
 	}
-	var paths []string
-	err = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		paths = append(paths, path)
-		return err
-	})
-	if err := cmp.Or(err, syncAll(paths)); err != nil {
+	if err := flushFolder(ctx, dir); err != nil {
 		return err
 	}
 	if err := os.Rename(dir, w.snapshots()); err != nil {
 		return err
 	}
-	return syncAll([]string{w.Dir, filepath.Dir(w.Dir)})
+	return flushEach([]string{w.Dir, filepath.Dir(w.Dir), filepath.Join(w.Dir, "..", "..")}, osfile.Sync)
 }
 
 // syncObjectNames flushes the object folders that have changed since a time. Git flushes only the files.
@@ -123,7 +119,7 @@ func (w Workspace) syncObjectNames(since time.Time) error {
 			changed = append(changed, path)
 		}
 	}
-	return syncAll(changed)
+	return flushEach(changed, osfile.Sync)
 }
 
 // removeTemporaryObjects deletes what a git that was killed has half written. If that fails, it costs only space.
@@ -139,23 +135,6 @@ func (w Workspace) removeTemporaryObjects() {
 }
 
 func isTemporary(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), "tmp_") }
-
-// syncAll flushes several files at a time, so that they can share a flush of the disk's cache.
-func syncAll(paths []string) error {
-	const atOnce = 16
-	for batch := range slices.Chunk(paths, atOnce) {
-		errs := make([]error, len(batch))
-		var group sync.WaitGroup
-		for i, path := range batch {
-			group.Go(func() { errs[i] = osfile.Sync(path) })
-		}
-		group.Wait()
-		if err := cmp.Or(errs...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // authorName returns Author without the characters that git refuses or drops.
 func (w Workspace) authorName() string {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/acpd/acpd/config/gitrepo"
@@ -30,7 +32,7 @@ type Snapshot struct {
 }
 
 // Snapshot stores the checkout's files, committed or not, but for those that are ignored and not
-// in the base. They are on the disk when it returns.
+// in the base. When it returns they are on the disk, both in the snapshot and in the checkout.
 func (w Workspace) Snapshot(ctx context.Context) (Snapshot, error) {
 	if info, err := os.Lstat(w.Checkout()); errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
 		return Snapshot{}, wire.Errorf(wire.CodeInvalidState, "the checkout %q has been deleted, but its earlier snapshots remain", w.Checkout())
@@ -60,7 +62,7 @@ func (e fileError) Unwrap() error { return e.error }
 
 func isWorthRetrying(err error) bool {
 	_, fromGit := errors.AsType[*gitrepo.ExitError](err)
-	return fromGit || errors.Is(err, fs.ErrNotExist)
+	return fromGit && !isPassing(err) || errors.Is(err, fs.ErrNotExist)
 }
 
 // A scan is one try at a snapshot.
@@ -73,6 +75,8 @@ type scan struct {
 	root       *os.Root
 	submodules []submodule
 	notes      notes
+	// fault is the first passing error in looking at a file, which must not be taken for the file's absence.
+	fault error
 }
 
 func (w Workspace) trySnapshot(ctx context.Context) (Snapshot, error) {
@@ -93,7 +97,7 @@ func (w Workspace) trySnapshot(ctx context.Context) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 	if s.root, err = os.OpenRoot(w.Checkout()); err != nil {
-		return Snapshot{}, wire.Errorf(wire.CodeInvalidState, "cannot read the checkout: %v", err)
+		return Snapshot{}, invalidState(ctx, fmt.Errorf("cannot read the checkout: %w", err))
 	}
 	defer s.root.Close()
 	bare, err := newGit(ctx, w.snapshots())
@@ -127,7 +131,10 @@ func (s *scan) writeTree(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	update := s.planUpdate(found)
+	update, err := s.planUpdate(found)
+	if err != nil {
+		return "", err
+	}
 	s.noteFilters()
 	if len(update.remove) > 0 {
 		if err := s.latest.withPaths(update.remove).run(ctx, "update-index", "--force-remove", "-z", "--stdin"); err != nil {
@@ -144,6 +151,9 @@ func (s *scan) writeTree(ctx context.Context) (string, error) {
 		}
 	}
 	if err := setSubmodules(ctx, s.latest, update.restore); err != nil {
+		return "", err
+	}
+	if err := flushPaths(s.root, slices.Concat(update.read, update.remove)); err != nil {
 		return "", err
 	}
 	return s.latest.output(ctx, "write-tree")

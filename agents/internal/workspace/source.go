@@ -38,7 +38,10 @@ func Resolve(ctx context.Context, repo, base string) (Source, error) {
 	if s.Commit, err = r.Commit(ctx, s.Base); err != nil {
 		return Source{}, invalidState(ctx, err)
 	}
-	ref, _ := r.Output(ctx, "rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", s.Base) // many a commit has no such name
+	ref, err := r.Output(ctx, "rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", s.Base)
+	if isPassing(err) { // any other says only that the commit has no such name
+		return Source{}, invalidState(ctx, err)
+	}
 	if branch, ok := strings.CutPrefix(ref, branchPrefix); ok {
 		s.Branch = branch
 	}
@@ -87,6 +90,9 @@ func (s Source) open(ctx context.Context) (gitrepo.Repo, error) {
 
 // explain makes an error for the caller of one from git. The likeliest cause is that the source has lost the base.
 func (s Source) explain(ctx context.Context, action string, err error) error {
+	if isPassing(err) && ctx.Err() == nil {
+		return unavailable(fmt.Errorf("cannot %s: %w", action, err))
+	}
 	if _, fromGit := errors.AsType[*gitrepo.ExitError](err); !fromGit || ctx.Err() != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
@@ -108,6 +114,8 @@ func (s Source) explain(ctx context.Context, action string, err error) error {
 func invalidState(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
+	} else if isPassing(err) {
+		return unavailable(err)
 	}
 	return wire.Errorf(wire.CodeInvalidState, "%v", err)
 }
