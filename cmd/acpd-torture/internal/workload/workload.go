@@ -11,8 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/fnv"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -206,26 +204,14 @@ func (m *Workload) record(add func(*history.History)) {
 	add(&m.history)
 }
 
-// A chooser makes the random choices of one goroutine.
-type chooser struct{ *rand.Rand }
+// A chooser makes the random choices of one goroutine, to which the faults add their own.
+type chooser struct{ scene.Chooser }
 
-func (m *Workload) chooserFor(name string) chooser {
-	stream := fnv.New64a()
-	stream.Write([]byte(name))
-	return chooser{rand.New(rand.NewPCG(m.Seed, stream.Sum64()))}
-}
+func (m *Workload) chooserFor(name string) chooser { return chooser{m.ChooserFor(name)} }
 
-func (d chooser) oneIn(n int) bool { return d.IntN(n) == 0 }
+func (d chooser) oneIn(n int) bool { return d.OneIn(n) }
 
-func (d chooser) upTo(limit time.Duration) time.Duration {
-	return time.Duration(d.Float64() * float64(limit))
-}
+func (d chooser) upTo(limit time.Duration) time.Duration { return d.UpTo(limit) }
 
 // sleep reports whether ctx outlasted the time.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
+var sleep = scene.Sleep
