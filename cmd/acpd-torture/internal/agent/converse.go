@@ -13,6 +13,7 @@ import (
 
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/api"
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/ledger"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/model"
 )
 
 // crashCode is the exit code of an agent that a script tells to crash.
@@ -25,6 +26,8 @@ type Script struct {
 	Chunks int
 	Rest   time.Duration
 	Tools  []string
+	// Calls are made to a model before anything is said.
+	Calls []model.Order `json:",omitempty"`
 	// Crash exits in place of ending the turn.
 	Crash bool
 }
@@ -119,6 +122,7 @@ func (c *acpAgent) play(ctx context.Context, session string, s Script) string {
 		return api.Request(nil, "session/update", api.SessionParams{SessionID: session, Update: u})
 	}
 	c.print(ledger.Stderr, 2)
+	c.callModel(s.Calls)
 	var said uint64
 	for part := 0; ctx.Err() == nil; part++ {
 		for range s.Chunks {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/ledger"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/model"
 )
 
 // A Plan is what a plain agent does in each attempt.
@@ -15,6 +16,8 @@ type Plan struct {
 	Bursts, Lines int
 	Rest          time.Duration
 	Children      int
+	// Calls are made to a model after that, each in one attempt only.
+	Calls []model.Order `json:",omitempty"`
 	// Code is what it then exits with, unless it Lingers.
 	Code    int
 	Lingers bool
@@ -41,6 +44,7 @@ func Plain(ledgers, encodedPlan string) error {
 		l.print([]string{ledger.Stdout, ledger.Stderr}[burst%2], plan.Lines)
 		time.Sleep(plan.Rest)
 	}
+	l.callModel(plan.Calls)
 	if plan.Lingers {
 		linger()
 	}
