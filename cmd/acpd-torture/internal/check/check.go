@@ -54,6 +54,8 @@ type checker struct {
 	agents map[string]*agent
 	// own says by id whether an agent is the owner's.
 	own map[string]bool
+	// tenancies are the agents and runs of the part retention.
+	tenancies lifetimes
 }
 
 // Check judges a history.
