@@ -146,6 +146,7 @@ func (d *daemon) serve(ctx context.Context, listeners *listeners, keyring *auth.
 	defer stop()
 	background.Go(func() { trail.Run(running) })
 	background.Go(func() { d.applyRetention(running) })
+	background.Go(func() { d.turns.Migrate(running) })
 	background.Go(func() { d.turns.TendWorkspaces(running, d.disk != nil) })
 	if d.disk != nil {
 		background.Go(func() { d.disk.keepEnforcing(running, d.log) })

@@ -11,6 +11,18 @@ func agentIndexKey(rangeNumber uint64, agentID string) []byte {
 	return append(store.Key(rangeNumber), agentID...)
 }
 
+func indexEvents(tx store.Tx, entries []*entry) error {
+	for i, en := range entries {
+		if i > 0 && en.AgentID == entries[i-1].AgentID && en.seq%eventsPerRange != 0 {
+			continue // the one before has put its agent in this range
+		}
+		if err := indexEvent(tx, en.seq, en.AgentID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func indexEvent(tx store.Tx, seq uint64, agentID string) error {
 	if seq%eventsPerRange == 0 || seq == 1 {
 		// The key with no agent says that the range was indexed from its start. A range without it is read whole.
@@ -37,7 +49,7 @@ func (j *Journal) skipOtherAgents(agentID string, after uint64) uint64 {
 		return after
 	}
 	_ = j.db.View(func(tx store.Tx) error { // the read that follows meets the same error
-		if !tx.Has(store.Events, store.Key(after+1)) {
+		if firstSeq(tx) > after+1 {
 			return nil
 		}
 		for next := (after + 1) / eventsPerRange; next < head/eventsPerRange && isAbsentFromRange(tx, next, agentID); next++ {
@@ -48,19 +60,8 @@ func (j *Journal) skipOtherAgents(agentID string, after uint64) uint64 {
 	return after
 }
 
-// pruneAgentIndex deletes the index of the ranges that have no event left.
-func (j *Journal) pruneAgentIndex() error {
-	var first uint64
-	err := j.db.View(func(tx store.Tx) error {
-		for key := range tx.Ascend(store.Events, nil) {
-			first = store.Number(key)
-			break
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
+// pruneAgentIndex deletes the index of the ranges that end before a seq.
+func (j *Journal) pruneAgentIndex(first uint64) error {
 	return j.DeleteWhile(store.AgentIndex, func(key, _ []byte) (bool, error) {
 		return store.Number(key) < first/eventsPerRange, nil
 	})

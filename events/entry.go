@@ -8,6 +8,7 @@ import (
 
 	"github.com/acpd/acpd/config/jsonenc"
 	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/events/chunkblock"
 	"github.com/acpd/acpd/events/store"
 )
 
@@ -30,8 +31,10 @@ type Event struct {
 	Line uint64
 	// Ending is set on the StateChange with which a plain agent completes or fails.
 	Ending *Ending
-
-	encoded []byte
+	// InRunLog has the event kept in the log of its subject's run too.
+	InRunLog bool
+	// Chunk is the Update taken apart, if it may be stored in a block. It is then all that the event has besides its subject.
+	Chunk *chunkblock.Update
 }
 
 // An Ending is what a notification says of a plain agent beyond its StateChange. It is stored with
@@ -42,9 +45,6 @@ type Ending struct {
 	Signal  string `json:"signal,omitempty"`
 	Detail  string `json:"detail,omitempty"`
 }
-
-// Encoded returns the event as it is stored and sent. It is available once the Write of its change is called.
-func (e *Event) Encoded() []byte { return e.encoded }
 
 // An envelope is what a subscriber needs to know of an event without decoding
 // it. It is stored, because the event may outlive its agent.
@@ -67,13 +67,42 @@ type entry struct {
 	unreadSize int
 }
 
+// storeEvents writes events, numbered from first on.
+func storeEvents(tx store.Tx, events []*Event, first uint64, now time.Time) ([]*entry, error) {
+	entries := make([]*entry, len(events))
+	p := newPacker(tx)
+	for i, e := range events {
+		var err error
+		entries[i], err = e.store(p, first+uint64(i), now)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return entries, errors.Join(p.flush(), indexEvents(tx, entries))
+}
+
 // store numbers the event and writes it.
-func (e *Event) store(tx store.Tx, seq uint64, now time.Time) (*entry, error) {
+func (e *Event) store(p *packer, seq uint64, now time.Time) (*entry, error) {
 	e.Seq = seq
 	e.Time = now
 	e.AgentID = e.Subject.AgentID
 	e.RunID = e.Subject.RunID
-	en := &entry{seq: seq, envelope: envelope{Subject: e.Subject, Type: e.Type, Time: now, Line: e.Line, Ending: e.Ending}}
+	if !e.InRunLog {
+		return e.storeInJournal(p.tx)
+	}
+	if e.Chunk != nil {
+		return p.add(e.Subject, chunkblock.Chunk{Update: *e.Chunk, Seq: seq, Time: now.UnixNano()})
+	}
+	en, err := e.storeInJournal(p.tx)
+	if err != nil {
+		return nil, err
+	}
+	return en, errors.Join(p.closeBlock(e.RunID), p.tx.PutRaw(store.RunLogs, runLogKey(e.RunID, seq), en.body))
+}
+
+// storeInJournal writes the event as a record of its own.
+func (e *Event) storeInJournal(tx store.Tx) (*entry, error) {
+	en := &entry{seq: e.Seq, envelope: envelope{Subject: e.Subject, Type: e.Type, Time: e.Time, Line: e.Line, Ending: e.Ending}}
 	if c := e.StateChange; c != nil && c.OldState != nil {
 		en.Launch = *c.OldState == wire.StateStarting && c.NewState == wire.StateRunning
 	}
@@ -88,26 +117,32 @@ func (e *Event) store(tx store.Tx, seq uint64, now time.Time) (*entry, error) {
 	// The store and the subscribers share one copy of an event, which may be large.
 	value := slices.Concat(head, []byte("\n"), body)
 	en.body = value[len(head)+1:]
-	e.encoded = en.body
 	switch e.Type {
 	case wire.EventStateChange:
 		err = tx.Put(store.LastStates, []byte(e.AgentID), e.lastState())
 	case wire.EventRemoved:
 		err = tx.Delete(store.LastStates, []byte(e.AgentID))
 	}
-	if err := errors.Join(err, indexEvent(tx, seq, e.AgentID)); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	return en, tx.PutRaw(store.Events, store.Key(seq), value)
+	return en, tx.PutRaw(store.Events, store.Key(e.Seq), value)
+}
+
+// decodeEnvelope returns an entry without its body.
+func decodeEnvelope(key, value []byte) (*entry, error) {
+	head, _, _ := bytes.Cut(value, []byte{'\n'})
+	en := &entry{seq: store.Number(key)}
+	return en, store.Decode(store.Events, key, head, &en.envelope)
 }
 
 func decodeEntry(key, value []byte) (*entry, error) {
-	head, body, _ := bytes.Cut(value, []byte{'\n'})
-	en := &entry{seq: store.Number(key)}
+	en, err := decodeEnvelope(key, value)
+	_, body, _ := bytes.Cut(value, []byte{'\n'})
 	if len(body) > largeEvent {
 		en.unreadSize = len(body)
 	} else {
 		en.body = bytes.Clone(store.Readable(body))
 	}
-	return en, store.Decode(store.Events, key, head, &en.envelope)
+	return en, err
 }

@@ -1,7 +1,6 @@
 package events
 
 import (
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -30,6 +29,9 @@ type Journal struct {
 	grew    chan struct{}
 	writer  *writer
 	cache   lineCache
+	// hasBlocks is closed once the database holds a block of chunks.
+	hasBlocks  chan struct{}
+	noteBlocks func()
 
 	mu          sync.RWMutex
 	seq         uint64   // of the last event published
@@ -49,15 +51,21 @@ func Open(db *store.DB, logRoot string, log *slog.Logger) (*Journal, error) {
 		logRoot:     logRoot,
 		log:         log,
 		grew:        make(chan struct{}, 1),
+		hasBlocks:   make(chan struct{}),
 		feeds:       map[string]*Feed{},
 		subscribers: map[*Subscription]struct{}{},
 		lineReaders: map[string]map[*Subscription]struct{}{},
 	}
+	j.noteBlocks = sync.OnceFunc(func() { close(j.hasBlocks) })
 	var last *entry
 	err := db.View(func(tx store.Tx) error {
 		j.loadLastStates(tx)
 		last = j.lastEntry(tx)
-		return nil
+		format, err := tx.Format()
+		if format >= store.BlockFormat {
+			j.noteBlocks()
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -89,9 +97,9 @@ func (j *Journal) lastEntry(tx store.Tx) *entry {
 	last := &entry{}
 	for key, value := range tx.Descend(store.Events, nil) {
 		last.seq = max(last.seq, store.Number(key))
-		en, err := decodeEntry(key, value)
+		newest, err := spanOf(key, value)
 		if err == nil {
-			last.Time = en.Time
+			last.Time = newest.time
 			break
 		}
 		j.NoteDamage(err)
@@ -131,6 +139,9 @@ func (j *Journal) publish(changes []*pending, entries []*entry) {
 	for _, c := range changes {
 		for _, e := range c.Events {
 			j.updateFeed(e)
+			if e.Chunk != nil {
+				j.noteBlocks()
+			}
 		}
 		if c.Stored != nil {
 			c.Stored()
@@ -175,20 +186,15 @@ func (j *Journal) read(after uint64) ([]*entry, error) {
 	var entries []*entry
 	size := 0
 	err := j.db.View(func(tx store.Tx) error {
-		for key, value := range tx.Ascend(store.Events, store.Key(after+1)) {
-			if store.Number(key) > head || len(entries) == readEvents || size > readBytes {
+		for en := range j.storedEntries(tx, after) {
+			if en.seq > head {
 				break
 			}
-			en, err := decodeEntry(key, value)
-			if err == nil && en.unreadSize == 0 && !json.Valid(en.body) {
-				err = fmt.Errorf("damaged record %d in %s: it is not JSON", en.seq, store.Events)
-			}
-			if err != nil {
-				j.NoteDamage(err)
-				continue
-			}
 			entries = append(entries, en)
-			size += len(value)
+			size += en.size()
+			if len(entries) == readEvents || size > readBytes {
+				break
+			}
 		}
 		return nil
 	})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/acpd/acpd/events/chunkblock"
 	"github.com/acpd/acpd/events/store"
 )
 
@@ -32,11 +33,8 @@ type Trim struct {
 
 // TrimEvents drops the oldest events, but none from cutoff on.
 func (j *Journal) TrimEvents(t Trim, cutoff time.Time) error {
-	err := j.trim(store.Events, t, func(key, value []byte) bool {
-		en, err := decodeEntry(key, value)
-		return err != nil || en.Time.Before(cutoff)
-	})
-	return errors.Join(err, j.pruneAgentIndex())
+	err := j.trim(store.Events, t, func(key, value []byte) bool { return isBefore(cutoff, key, value) })
+	return errors.Join(err, j.pruneUnneeded())
 }
 
 // TrimAudit drops the oldest audit records.
@@ -48,7 +46,7 @@ func (j *Journal) trim(bucket store.Bucket, t Trim, old func(key, value []byte) 
 	var firstSpared []byte
 	err := j.View(func(tx store.Tx) error {
 		for key, value := range tx.Descend(bucket, nil) {
-			t.Spare -= int64(len(value))
+			t.Spare -= heldBy(key, value)
 			if t.Spare < 0 && firstSpared != nil {
 				break
 			}
@@ -60,15 +58,36 @@ func (j *Journal) trim(bucket store.Bucket, t Trim, old func(key, value []byte) 
 		return err
 	}
 	var counted []byte // DeleteWhile may ask about a key twice
-	return j.DeleteWhile(bucket, func(key, value []byte) (bool, error) {
+	return j.deleteWhile(bucket, func(tx store.Tx, key, value []byte) (bool, error) {
 		if bytes.Equal(key, counted) {
 			return true, nil
 		}
 		if t.Bytes <= 0 || bytes.Compare(key, firstSpared) >= 0 || !old(key, value) {
 			return false, nil
 		}
-		t.Bytes -= int64(len(value))
+		t.Bytes -= freedBy(tx, key, value)
 		counted = append(counted[:0], key...)
 		return true, nil
 	})
+}
+
+// heldBy returns the bytes that a value keeps in the store. For references, that includes their chunks.
+func heldBy(key, value []byte) int64 {
+	if !chunkblock.AreReferences(value) {
+		return int64(len(value))
+	}
+	s, _ := spanOf(key, value)
+	return int64(s.bytes)
+}
+
+// freedBy returns the bytes that go with a value. References take with them only the blocks of deleted runs.
+func freedBy(tx store.Tx, key, value []byte) int64 {
+	freed := len(value)
+	if chunkblock.AreReferences(value) {
+		s, _ := spanOf(key, value)
+		for _, block := range orphanKeys(tx, s.first, s.last) {
+			freed += tx.SizeOf(store.RunLogs, block)
+		}
+	}
+	return int64(freed)
 }

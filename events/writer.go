@@ -182,14 +182,9 @@ func (w *writer) write(tx store.Tx, p *pending, seq uint64, now time.Time) (entr
 		}
 	}()
 	add := func(events []*Event) error {
-		for _, e := range events {
-			en, err := e.store(tx, seq+uint64(len(entries)), now)
-			if err != nil {
-				return err
-			}
-			entries = append(entries, en)
-		}
-		return nil
+		added, err := storeEvents(tx, events, seq+uint64(len(entries)), now)
+		entries = append(entries, added...)
+		return err
 	}
 	err = add(p.Events)
 	if err == nil && p.Write != nil {

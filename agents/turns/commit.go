@@ -38,16 +38,18 @@ func (d *draft) empty() bool {
 const eventOverhead = 400
 
 // emit adds an event to a run, whose size is about that of its payload.
-func (c *conversation) emit(r *run, e wire.Event, size int) {
-	event := &events.Event{Event: e, Subject: events.Subject{
+func (c *conversation) emit(r *run, e wire.Event, size int) *events.Event {
+	event := &events.Event{Event: e, InRunLog: true, Subject: events.Subject{
 		AgentID: r.AgentID, RunID: r.ID, Owner: r.Owner, Caller: r.Caller, Labels: c.process.Spec.Labels,
 	}}
 	r.size += size + eventOverhead
 	c.draft.events = append(c.draft.events, event)
+	return event
 }
 
 func (c *conversation) emitUpdate(r *run, update json.RawMessage) {
-	c.emit(r, wire.Event{Type: wire.EventRunUpdate, Update: update}, len(update))
+	event := c.emit(r, wire.Event{Type: wire.EventRunUpdate, Update: update}, len(update))
+	event.Chunk = c.chunks.split(update)
 }
 
 // addNotice adds a notice to a run.
@@ -153,11 +155,6 @@ func (c *conversation) write(tx store.Tx) error {
 	}
 	for _, write := range d.writes {
 		note(write(tx))
-	}
-	for _, e := range d.events {
-		if e.RunID != "" {
-			note(tx.PutRaw(store.RunLogs, childKey(e.RunID, store.Key(e.Seq)), e.Encoded()))
-		}
 	}
 	for _, r := range distinct(d.runs) {
 		note(tx.Put(store.Runs, []byte(r.ID), &r.runRecord))

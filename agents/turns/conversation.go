@@ -38,6 +38,7 @@ type conversation struct {
 	idle   bool
 	ended  bool // the end of the process is stored
 	faults faults
+	chunks chunkSplitter
 }
 
 // loadedState is the stored state of a conversation, with the changes of the current step.

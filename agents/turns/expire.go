@@ -124,29 +124,61 @@ func (s *Service) sweep(ctx context.Context, bucket store.Bucket, cutoff time.Ti
 
 // emptyTrash deletes the logs of the runs that have been deleted.
 func (s *Service) emptyTrash(ctx context.Context) error {
+	var last trashedLog
 	for ctx.Err() == nil {
-		var logKeys, emptied [][]byte
+		var logs []trashedLog
 		err := s.journal.View(func(tx store.Tx) error {
-			for id := range tx.Ascend(store.RunTrash, nil) {
-				for seq := range children(tx, store.RunLogs, string(id)) {
-					if len(logKeys) == expiryKeys {
-						return nil
-					}
-					logKeys = append(logKeys, childKey(string(id), seq))
-				}
-				emptied = append(emptied, bytes.Clone(id))
-			}
+			logs = nextTrash(tx, last)
 			return nil
 		})
-		if err != nil || len(logKeys)+len(emptied) == 0 {
+		if err != nil || len(logs) == 0 {
 			return err
 		}
-		err = s.journal.Commit(events.Change{Kind: events.Freeing, Write: func(tx store.Tx) error {
-			return errors.Join(tx.Delete(store.RunLogs, logKeys...), tx.Delete(store.RunTrash, emptied...))
+		err = s.journal.Commit(events.Change{Kind: events.Freeing, Write: func(tx store.Tx) (err error) {
+			for _, log := range logs {
+				err = errors.Join(err, events.DropRunRecords(tx, log.runID, log.seqs))
+				if !log.more {
+					err = errors.Join(err, tx.Delete(store.RunTrash, []byte(log.runID)))
+				}
+			}
+			return err
 		}})
 		if err != nil {
 			return err
 		}
+		last = logs[len(logs)-1]
 	}
 	return ctx.Err()
+}
+
+// A trashedLog is some records of a deleted run's log. more says that others follow.
+type trashedLog struct {
+	runID string
+	seqs  []uint64
+	more  bool
+}
+
+// nextTrash returns what to drop in one transaction. It goes on after last, whose blocks may have stayed for the journal.
+func nextTrash(tx store.Tx, last trashedLog) (logs []trashedLog) {
+	room := expiryKeys
+	for id := range tx.Ascend(store.RunTrash, nil) {
+		log := trashedLog{runID: string(id)}
+		var after uint64
+		if last.more && last.runID == log.runID {
+			after = last.seqs[len(last.seqs)-1]
+		}
+		for seq := range events.RunRecords(tx, log.runID, after) {
+			log.more = len(log.seqs) == room
+			if log.more {
+				break
+			}
+			log.seqs = append(log.seqs, seq)
+		}
+		logs = append(logs, log)
+		room -= len(log.seqs) + 1
+		if room <= 0 {
+			break
+		}
+	}
+	return logs
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/acpd/acpd/agents/acp"
 	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/events"
 	"github.com/acpd/acpd/events/store"
 )
 
@@ -135,19 +136,16 @@ func (c *conversation) loadRun(tx store.Tx, s *session, id string, found *damage
 func (c *conversation) loadTools(r *run) error {
 	r.size = 0
 	// The log is read in place, a part at a time, because copies of its large events would fill the memory.
-	for after, more := childKey(r.ID, nil), true; more; {
+	for after, more := uint64(0), true; more; {
 		more = false
 		err := c.service.journal.View(func(tx store.Tx) error {
-			keys := 0
-			for key, value := range tx.Ascend(store.RunLogs, append(after, 0)) {
-				if !bytes.HasPrefix(key, childKey(r.ID, nil)) {
-					break
-				}
-				r.size += len(value)
-				r.replayTool(value)
-				keys++
-				if keys == stepFrames {
-					after, more = bytes.Clone(key), true
+			count := 0
+			for seq, event := range events.RunEvents(tx, r.ID, after) {
+				r.size += len(event)
+				r.replayTool(event)
+				count++
+				if count == stepFrames {
+					after, more = seq, true
 					break
 				}
 			}

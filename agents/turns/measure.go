@@ -1,10 +1,12 @@
 package turns
 
 import (
-	"bytes"
 	"context"
+	"iter"
 	"math"
 
+	"github.com/acpd/acpd/events"
+	"github.com/acpd/acpd/events/chunkblock"
 	"github.com/acpd/acpd/events/store"
 )
 
@@ -16,28 +18,29 @@ const decodeCopies = 4
 type logRange struct {
 	// last is the seq of its last event, or 0 if it has none.
 	last uint64
-	// bytes is the stored size of all its events, and largest that of one.
+	// bytes is the size of all that is in it, and largest that of one item.
 	bytes, largest int
 	// more says that further events are stored.
 	more bool
 }
 
-// measure returns the range of a run's events after a seq. It ends with the event that takes it past limit bytes.
-func (s *Service) measure(ctx context.Context, runID string, after uint64, limit int) (logRange, error) {
+// A logReader yields what a run's log has after a seq: its events, or its records.
+type logReader func(tx store.Tx, runID string, after uint64) iter.Seq2[uint64, []byte]
+
+// measure returns the range of what read yields after a seq. It ends with the item that takes it past limit bytes.
+func (s *Service) measure(ctx context.Context, read logReader, runID string, after uint64, limit int) (logRange, error) {
 	var e logRange
-	prefix := childKey(runID, nil)
 	for keys := scanKeys; keys == scanKeys; {
 		keys = 0
 		err := s.journal.View(func(tx store.Tx) error {
-			for key, value := range tx.Ascend(store.RunLogs, append(childKey(runID, store.Key(max(after, e.last))), 0)) {
-				seq, ours := bytes.CutPrefix(key, prefix)
-				e.more = ours && e.bytes > limit
-				if !ours || e.more || keys == scanKeys {
+			for seq, value := range read(tx, runID, max(after, e.last)) {
+				e.more = e.bytes > limit
+				if e.more || keys == scanKeys {
 					break
 				}
 				keys++
-				e.last = store.Number(seq)
-				e.bytes += len(value)
+				e.last = seq
+				e.bytes += encodedSize(value)
 				e.largest = max(e.largest, len(value))
 			}
 			return ctx.Err()
@@ -47,6 +50,14 @@ func (s *Service) measure(ctx context.Context, runID string, after uint64, limit
 		}
 	}
 	return e, nil
+}
+
+// encodedSize is the most that a record's text takes as JSON. A block has its text without the usual escapes.
+func encodedSize(record []byte) int {
+	if chunkblock.IsBlock(record) {
+		return 2 * len(record)
+	}
+	return len(record)
 }
 
 // storedSize returns the size of a value, or 0 if there is none.
@@ -72,7 +83,7 @@ type measuredRun struct {
 }
 
 func (s *Service) measureRun(ctx context.Context, r *runRecord) (measuredRun, error) {
-	log, err := s.measure(ctx, r.ID, 0, math.MaxInt)
+	log, err := s.measure(ctx, events.RunRecords, r.ID, 0, math.MaxInt)
 	if err != nil {
 		return measuredRun{}, err
 	}

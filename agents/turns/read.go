@@ -1,6 +1,7 @@
 package turns
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -183,7 +184,7 @@ func (s *Service) Events(ctx context.Context, p wire.RunEventsParams, scope agen
 		if err != nil {
 			return false, err
 		}
-		next, err = s.measure(ctx, r.ID, p.AfterSeq, eventPageBytes)
+		next, err = s.measure(ctx, events.RunEvents, r.ID, p.AfterSeq, eventPageBytes)
 		return next.last != 0 || r.State.Final(), err
 	})
 	page := wire.RunEvents{Events: []wire.Event{}, More: next.more}
@@ -201,14 +202,24 @@ func (s *Service) readEvents(ctx context.Context, runID string, after uint64, me
 	if err := events.Reserve(ctx, decodeCopies*measured.bytes); err != nil {
 		return nil, err
 	}
-	err = s.replay(ctx, runID, after, measured.last, func(seq uint64, stored []byte) bool {
+	var seqs []uint64
+	var stored [][]byte
+	err = s.journal.View(func(tx store.Tx) error {
+		for seq, event := range events.RunEvents(tx, runID, after) {
+			if seq > measured.last {
+				break
+			}
+			seqs, stored = append(seqs, seq), append(stored, bytes.Clone(event))
+		}
+		return ctx.Err()
+	})
+	for i, seq := range seqs {
 		var e wire.Event
-		if store.Decode(store.RunLogs, store.Key(seq), stored, &e) != nil || e.Seq != seq {
+		if store.Decode(store.RunLogs, store.Key(seq), stored[i], &e) != nil || e.Seq != seq {
 			e = wire.Event{Seq: seq, Type: wire.EventRunUpdate, RunID: runID, Update: acp.Notice(lostEventNotice(seq))}
 		}
 		read = append(read, e)
-		return true
-	})
+	}
 	return read, err
 }
 

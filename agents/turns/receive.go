@@ -48,9 +48,14 @@ func (c *conversation) receive(spooled agents.Frame, stopping bool) {
 		c.refuseDeep(acp.ParseFrame(jsondepth.Cut(spooled.Data, jsondepth.Max)), stopping)
 		return
 	}
+	if p, isUsual := c.chunks.readUsual(spooled.Data); isUsual {
+		c.updateReceived(p, c.chunks.decoded)
+		return
+	}
 	switch f := acp.ParseFrame(spooled.Data); {
 	case f.Method == acp.MethodUpdate && !acp.Present(f.ID): // some libraries write a null id
-		c.updateReceived(acp.Decode[acp.SessionUpdate](f.Params))
+		p := acp.Decode[acp.SessionUpdate](f.Params)
+		c.updateReceived(p, acp.Decode[acp.Update](p.Update))
 	case f.Method == acp.MethodPermission && f.ID != nil:
 		c.permissionRequested(f.ID, acp.Decode[acp.PermissionRequest](f.Params))
 	case f.Method == acp.MethodCancelRequest:
@@ -158,11 +163,10 @@ func (c *conversation) initializeAnswered(f acp.Frame) {
 
 // updateReceived files an update under the run that was prompted last. One that comes
 // while its session is being restored is history, and is stored already.
-func (c *conversation) updateReceived(p acp.SessionUpdate) {
+func (c *conversation) updateReceived(p acp.SessionUpdate, u acp.Update) {
 	if !bytes.HasPrefix(p.Update, []byte("{")) {
 		return
 	}
-	u := acp.Decode[acp.Update](p.Update)
 	s := c.byACPSessionID[p.SessionID]
 	if s == nil {
 		c.updatedElsewhere(p, &u)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"iter"
+	"math"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/acpd/acpd/agents/acp"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events"
+	"github.com/acpd/acpd/events/chunkblock"
 	"github.com/acpd/acpd/events/store"
 	"github.com/acpd/acpd/events/textmatch"
 )
@@ -25,6 +27,8 @@ type search struct {
 	service *Service
 	// reply follows the chunks of one run's reply. value is for each text that stands alone.
 	reply, value *textmatch.Matcher
+	// seq is how far that run has been searched.
+	seq uint64
 }
 
 // newSearch returns nil for an empty text.
@@ -50,11 +54,27 @@ func (q *search) inRun(ctx context.Context, runID string) (bool, error) {
 		return found, err
 	}
 	q.reply.Reset()
-	return q.service.anyValue(ctx, store.RunLogs, childKey(runID, nil), q.inEvent)
+	q.seq = 0
+	return q.service.anyValue(ctx, store.RunLogs, childKey(runID, nil), q.inRecord)
+}
+
+// inRecord searches the next record of a run's log. A block that has grown since
+// the last transaction may begin with chunks that have been searched.
+func (q *search) inRecord(key, record []byte) bool {
+	after := q.seq
+	_, last, _ := bytes.Cut(key, []byte("/"))
+	q.seq = store.Number(last)
+	block, err := chunkblock.Decode(record)
+	if err != nil {
+		return q.inEvent(record)
+	}
+	_, isReply := replyMessageID(block.Voice)
+	text, _ := block.Text(after, math.MaxUint64)
+	return isReply && q.reply.Add(text)
 }
 
 // inPrompt searches a prompt's text, and the text files that came with it.
-func (q *search) inPrompt(blocks []byte) bool {
+func (q *search) inPrompt(_, blocks []byte) bool {
 	for key, value := range scalars(string(blocks)) {
 		if key == "text" && q.inText(value) {
 			return true
@@ -63,9 +83,6 @@ func (q *search) inPrompt(blocks []byte) bool {
 	return false
 }
 
-// usualChunk is how an update begins that is a chunk of a reply, with its keys in the usual order.
-const usualChunk = `{"sessionUpdate":"` + acp.UpdateMessage + `","content":{"type":"text","text":"`
-
 func (q *search) inEvent(event []byte) bool {
 	// An event begins with its seq and its type. Only the daemon's own fields come before an update.
 	_, fields, _ := bytes.Cut(event, []byte(","))
@@ -73,12 +90,6 @@ func (q *search) inEvent(event []byte) bool {
 		return bytes.HasPrefix(fields, []byte(`"type":"Approval`)) && q.inApproval(gjson.GetBytes(event, "approval"))
 	}
 	_, update, _ := bytes.Cut(fields, []byte(`update":`))
-	// Nearly all events are such chunks. Taking the text of one without escapes as it stands spares parsing it.
-	if rest, isUsual := bytes.CutPrefix(update, []byte(usualChunk)); isUsual {
-		if text, _, _ := bytes.Cut(rest, []byte(`"`)); !bytes.ContainsRune(text, '\\') {
-			return q.reply.Add(text)
-		}
-	}
 	return mayBeSearched(update) && q.inUpdate(update)
 }
 
@@ -167,7 +178,7 @@ func scalars(raw string) iter.Seq2[string, string] {
 
 // anyValue reports whether match holds for any value whose key begins with prefix, in the order of
 // their keys. It works within the caller's quota, and a transaction lasts for at most scanBytes of matching.
-func (s *Service) anyValue(ctx context.Context, bucket store.Bucket, prefix []byte, match func(value []byte) bool) (found bool, err error) {
+func (s *Service) anyValue(ctx context.Context, bucket store.Bucket, prefix []byte, match func(key, value []byte) bool) (found bool, err error) {
 	for next := prefix; next != nil && !found && err == nil; {
 		from, nextSize := next, 0
 		next = nil
@@ -182,7 +193,7 @@ func (s *Service) anyValue(ctx context.Context, bucket store.Bucket, prefix []by
 						next, nextSize = bytes.Clone(key), len(value)
 						break
 					}
-					found = match(value)
+					found = match(key, value)
 				}
 				return ctx.Err()
 			})
@@ -196,7 +207,7 @@ func (s *Service) anyValue(ctx context.Context, bucket store.Bucket, prefix []by
 }
 
 // matchLarge copies a large value out of its transaction, since to match it there would take too long.
-func (s *Service) matchLarge(ctx context.Context, bucket store.Bucket, key []byte, size int, match func(value []byte) bool) (found bool, err error) {
+func (s *Service) matchLarge(ctx context.Context, bucket store.Bucket, key []byte, size int, match func(key, value []byte) bool) (found bool, err error) {
 	if err := events.Reserve(ctx, decodeCopies*size); err != nil {
 		return false, err
 	}
@@ -206,7 +217,7 @@ func (s *Service) matchLarge(ctx context.Context, bucket store.Bucket, key []byt
 			value = bytes.Clone(tx.GetRaw(bucket, key))
 			return nil
 		})
-		found = err == nil && match(value)
+		found = err == nil && match(key, value)
 		return err
 	})
 	if err != nil {

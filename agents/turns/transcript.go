@@ -14,6 +14,7 @@ import (
 	"github.com/acpd/acpd/agents/acp"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events"
+	"github.com/acpd/acpd/events/chunkblock"
 	"github.com/acpd/acpd/events/store"
 )
 
@@ -26,7 +27,7 @@ type transcript struct {
 	toolOrder []*acp.Tool
 	approvals []wire.Approval
 	notices   []string
-	// size is the stored size of the events that have been folded, out of logSize.
+	// size is the measured size of the records that have been added, out of logSize.
 	size, logSize int
 }
 
@@ -45,38 +46,51 @@ type foldedEvent struct {
 }
 
 func lostEventNotice(seq uint64) string {
-	return fmt.Sprintf("Event %d of this run is damaged in the store, so what it said is missing.", seq)
+	return fmt.Sprintf("Event %d of this run is damaged in the store, so what it said is missing, as are any chunks that were stored with it.", seq)
 }
 
-// replay passes a run's stored events, after one seq and up to another, to visit until it returns false.
+// replay passes the records of a run's log, after one seq and up to another, to visit until it returns false.
+// A block may reach past either end.
 func (s *Service) replay(ctx context.Context, runID string, after, through uint64, visit func(seq uint64, stored []byte) bool) error {
 	copyOut := func(key, value []byte) ([]byte, bool) {
-		if store.Number(key) > through {
+		if store.Number(key) > through && !chunkblock.IsBlock(value) {
 			return nil, false
 		}
 		return bytes.Clone(value), true
 	}
 	return s.scanWith(ctx, store.RunLogs, childKey(runID, nil), store.Key(after), copyOut, func(key, value []byte) (bool, error) {
-		return visit(store.Number(key), value), nil
+		return visit(store.Number(key), value) && store.Number(key) < through, nil
 	})
 }
 
 // fold builds a transcript from the events that have been measured, and from none that were stored since.
 func (s *Service) fold(ctx context.Context, runID string, log logRange) (t *transcript, err error) {
 	t = &transcript{tools: map[string]*acp.Tool{}, logSize: log.bytes}
-	for after, more := uint64(0), true; more && err == nil; {
+	for after, more := uint64(0), true; more && after < log.last && err == nil; {
 		began := t.size
 		more = false
 		err = throttled(ctx, func() error {
 			return s.replay(ctx, runID, after, log.last, func(seq uint64, stored []byte) bool {
-				t.addEvent(seq, stored)
-				t.size += len(stored)
+				if block, err := chunkblock.Decode(stored); err == nil {
+					t.addBlock(&block, after, log.last)
+				} else {
+					t.addEvent(seq, stored)
+				}
+				t.size += encodedSize(stored)
 				after, more = seq, t.size-began > scanBytes
 				return !more
 			})
 		})
 	}
 	return t, err
+}
+
+// addBlock adds the text of a block's chunks, after one seq and up to another, in one piece.
+func (t *transcript) addBlock(block *chunkblock.Block, after, through uint64) {
+	if messageID, isReply := replyMessageID(block.Voice); isReply {
+		text, at := block.Text(after, through)
+		t.addText(messageID, string(text), time.Unix(0, at).UTC())
+	}
 }
 
 func (t *transcript) addEvent(seq uint64, stored []byte) {
@@ -101,21 +115,24 @@ func (t *transcript) addUpdate(u *acp.Update, at time.Time) {
 	case u.Kind == acp.UpdateNotice:
 		t.notices = append(t.notices, u.Title)
 	case u.Kind == acp.UpdateMessage:
-		text := acp.TextOf(u.Content)
-		if text == "" {
-			return
-		}
-		if u.MessageID == denialMessageID && t.content.Len() > 0 {
-			t.content.WriteString("\n\n")
-		}
-		if !t.speaking || u.MessageID != "" && u.MessageID != t.messages[len(t.messages)-1].id {
-			t.messages, t.speaking = append(t.messages, messageStart{u.MessageID, t.content.Len(), at}), true
-		}
-		if t.content.Len()+len(text) > longContent {
-			t.makeRoomForTheRest()
-		}
-		t.content.WriteString(text)
+		t.addText(u.MessageID, acp.TextOf(u.Content), at)
 	}
+}
+
+func (t *transcript) addText(messageID, text string, at time.Time) {
+	if text == "" {
+		return
+	}
+	if messageID == denialMessageID && t.content.Len() > 0 {
+		t.content.WriteString("\n\n")
+	}
+	if !t.speaking || messageID != "" && messageID != t.messages[len(t.messages)-1].id {
+		t.messages, t.speaking = append(t.messages, messageStart{messageID, t.content.Len(), at}), true
+	}
+	if t.content.Len()+len(text) > longContent {
+		t.makeRoomForTheRest()
+	}
+	t.content.WriteString(text)
 }
 
 // longContent is the length from which a reply is worth one allocation for all that may follow.

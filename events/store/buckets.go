@@ -14,7 +14,7 @@ const (
 	AutostartDisabled Bucket = "held"     // name of a profile that a caller has stopped
 	Tokens            Bucket = "tokens"   // principal
 	SignIns           Bucket = "sign_ins" // hash of the token that a sign-in code gave
-	Events            Bucket = "events"   // seq; two lines of JSON, the envelope and the event
+	Events            Bucket = "events"   // last seq; two lines of JSON, the envelope and the event, or references to chunks
 	LastStates        Bucket = "marks"    // agent id
 	Audit             Bucket = "audit"    // serial number
 
@@ -26,6 +26,9 @@ const (
 
 	AgentIndex Bucket = "mentions" // number of a range of the journal, and an agent id
 
+	OrphanBlocks Bucket = "orphan_blocks" // last seq of a deleted run's block to which the journal refers; that run's id, bare
+	Migrations   Bucket = "migrations"    // name
+
 	Conversations  Bucket = "conversations" // id of an agent that is conversing
 	CallCursors    Bucket = "call_cursors"  // id of an agent that has conversed through a gateway
 	Hosted         Bucket = "hosted"        // that id "/" id of a session that it serves
@@ -34,7 +37,7 @@ const (
 	SessionRuns    Bucket = "session_runs"  // session id "/" run id
 	Runs           Bucket = "runs"          // run id
 	Prompts        Bucket = "prompts"       // run id
-	RunLogs        Bucket = "run_logs"      // run id "/" seq
+	RunLogs        Bucket = "run_logs"      // run id "/" last seq; an event, or a block of chunks
 	RunTrash       Bucket = "run_trash"     // id of a deleted run whose log may remain
 	RunsByRetryKey Bucket = "messages"      // hash of a client_msg_id and its scope
 	Approvals      Bucket = "approvals"     // approval id

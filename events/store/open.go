@@ -28,7 +28,9 @@ const (
 	firstFormat = 1
 	// ControlFormat may hold agents with providers, presets, limits in dollars, sandboxes and rules, which the first would ignore.
 	ControlFormat = 2
-	newestFormat  = ControlFormat
+	// BlockFormat may hold chunks in blocks, which the earlier ones would take for damage.
+	BlockFormat  = 3
+	newestFormat = BlockFormat
 
 	versionKey = "version"
 
@@ -139,10 +141,15 @@ func verify(path string, size int64) error {
 	return nil
 }
 
+// Format returns the format that a release must know to use the database.
+func (tx Tx) Format() (format int, err error) {
+	_, err = tx.Get(meta, []byte(versionKey), &format)
+	return format, err
+}
+
 // RequireFormat makes the releases that do not know a format refuse the database.
 func (tx Tx) RequireFormat(format int) error {
-	var current int
-	if _, err := tx.Get(meta, []byte(versionKey), &current); err != nil || current >= format {
+	if current, err := tx.Format(); err != nil || current >= format {
 		return err
 	}
 	return tx.Put(meta, []byte(versionKey), format)

@@ -62,7 +62,7 @@ func replaceStored(t *testing.T, tx store.Tx, bucket store.Bucket, text, replace
 
 func TestADamagedRecordFailsNoList(t *testing.T) {
 	d, owner := converse(t, "")
-	lost, noPrompt, noEvent := owner.turn("say one"), owner.turn("say two"), owner.turn("say kept\nsay spoilt")
+	lost, noPrompt, noEvent := owner.turn("say one"), owner.turn("say two"), owner.turn("say kept\nthink in another block\nsay spoilt")
 	owner.OK("stop", harness.Obj{"agent_id": lost.AgentID}) // the records of a live process would be made anew
 	sound, asking := owner.turn("ask t1 edit"), owner.turn("ask t2 edit")
 	owner = rewriteStore(t, d, func(tx store.Tx) {
