@@ -12,9 +12,10 @@ const AutoNode = "auto"
 // FleetParams adds the params that the scene fleet uses.
 type FleetParams struct {
 	Params
-	Node  string `json:"node,omitempty"`
-	Fleet bool   `json:"fleet,omitempty"`
-	Role  string `json:"role,omitempty"`
+	Node    string `json:"node,omitempty"`
+	Fleet   bool   `json:"fleet,omitempty"`
+	Role    string `json:"role,omitempty"`
+	Replace bool   `json:"replace,omitempty"`
 }
 
 // A FleetEvent is an event of a subscription to the whole fleet. Its Seq is the fleet's.
@@ -41,6 +42,12 @@ type FleetFiring struct {
 	Time    time.Time `json:"time"`
 	Trigger string    `json:"trigger"`
 	RunID   string    `json:"run_id"`
+}
+
+// ScheduledFiring returns the firing of an event, if a schedule caused that.
+func (e Event) ScheduledFiring() (firing FleetFiring, ok bool) {
+	ok = e.Type == JobFired && json.Unmarshal(e.Firing, &firing) == nil && firing.Trigger == "schedule"
+	return firing, ok
 }
 
 // Members is the result of node.list.

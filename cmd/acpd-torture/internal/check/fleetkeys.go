@@ -116,8 +116,8 @@ func (c *fleetChecker) schedule() {
 	var started []string
 	for _, n := range c.fleet.Nodes {
 		for _, e := range n.Stored.Events {
-			var firing api.FleetFiring
-			if e.Type != api.JobFired || json.Unmarshal(e.Firing, &firing) != nil || firing.Trigger != "schedule" {
+			firing, scheduled := e.ScheduledFiring()
+			if !scheduled {
 				continue
 			}
 			c.Checked["fleet: scheduled firings"]++
