@@ -25,6 +25,7 @@ type Daemon struct {
 	Log *os.File
 	// DescriptorErrors counts the lines of that output that tell of a lack of descriptors.
 	DescriptorErrors atomic.Int64
+	Starts           Starts
 
 	// mu is held for reading through a dial, so that none goes to a port that is no longer the daemon's.
 	mu      sync.RWMutex
@@ -39,6 +40,7 @@ type Process struct {
 	// LastLine is its last line of output. It may be read once it has gone.
 	LastLine string
 	child    *child
+	endStart func()
 }
 
 // Killed reports whether a process that has gone died of SIGKILL.
@@ -66,6 +68,7 @@ func (d *Daemon) Launch() (*Process, error) {
 
 // launch starts a server that prints its address in a line that matches banner.
 func (d *Daemon) launch(argv []string, banner *regexp.Regexp) (*Process, error) {
+	endStart := d.Starts.begin()
 	nothing, err := os.Open(os.DevNull)
 	if err != nil {
 		return nil, err
@@ -84,13 +87,14 @@ func (d *Daemon) launch(argv []string, banner *regexp.Regexp) (*Process, error) 
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.current = c
-	p := &Process{Ready: make(chan struct{}), Gone: make(chan struct{}), child: c}
+	p := &Process{Ready: make(chan struct{}), Gone: make(chan struct{}), child: c, endStart: endStart}
 	go d.listenTo(p, output, banner)
 	return p, nil
 }
 
 func (d *Daemon) listenTo(p *Process, output *os.File, banner *regexp.Regexp) {
 	defer close(p.Gone)
+	defer p.endStart()
 	defer output.Close()
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		p.LastLine = lines.Text()
@@ -104,6 +108,7 @@ func (d *Daemon) listenTo(p *Process, output *os.File, banner *regexp.Regexp) {
 				d.address = match[1]
 			}
 			d.mu.Unlock()
+			p.endStart()
 			close(p.Ready)
 		}
 	}
