@@ -33,7 +33,8 @@ func (a *Agent) recordExit(conn *shimConn) {
 		err = a.takeLastCalls(conn)
 	}
 	if err != nil {
-		// Neither an exit record, a process nor a model call may be overlooked for lack of descriptors.
+		// Neither an exit record, a process nor a model call may be overlooked for lack of descriptors,
+		// nor a log left unflushed by a failing disk.
 		reg.after(retryInterval, func() { a.recordExit(conn) })
 		return
 	}

@@ -1,6 +1,9 @@
 package agents
 
 import (
+	"errors"
+	"io/fs"
+	"syscall"
 	"time"
 
 	"github.com/acpd/acpd/agents/internal/proctree"
@@ -19,7 +22,7 @@ const (
 
 // cleanUpLostAttempt ends what is left of an attempt that has no exit record, and
 // returns what is known of it. If its shim never told of an exit, the Exit has
-// neither a code nor a signal. It fails only for lack of descriptors.
+// neither a code nor a signal. It fails only in ways that call for another try.
 //
 // If readers may have seen more lines than can be found, reservedLine is the
 // highest that they may have seen. Otherwise it is 0.
@@ -39,6 +42,11 @@ func (a *Agent) cleanUpLostAttempt(conn *shimConn, r *record, why error) (st shi
 		st.Exit = &shim.Exit{At: time.Now().UTC()}
 		if r.hasProcesses() {
 			st.Exit.Runtime = r.estimateRuntime()
+		}
+	}
+	if sameBoot {
+		if err := a.flushLostLog(conn); err != nil {
+			return st, 0, err
 		}
 	}
 	last, err := logfile.LastLine(a.dir())
@@ -71,6 +79,24 @@ func (a *Agent) killOrphans(st shim.Status, r *record) error {
 		return err
 	}
 	return nil
+}
+
+// flushLostLog does what the shim would have done before it exited, so that a power cut takes no
+// line of a process that has ended. It returns only a failure that may pass.
+func (a *Agent) flushLostLog(conn *shimConn) error {
+	err := logfile.Flush(a.dir(), conn.logFlushFailed)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if osfile.OutOfDescriptors(err) {
+		return err
+	}
+	a.registry.options.Log.Error("cannot flush the log of a lost agent", "agent_id", a.id, "error", err)
+	if !errors.Is(err, syscall.EIO) {
+		return nil // on a full disk, the agent must end before it can be removed
+	}
+	conn.logFlushFailed = true
+	return err
 }
 
 // reserveLines keeps the next attempt from using the line numbers up to through.

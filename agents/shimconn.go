@@ -24,6 +24,8 @@ type shimConn struct {
 	conversationDone chan struct{}
 	adopted          bool     // an earlier daemon started the shim
 	warnings         []string // from building the launch
+	// logFlushFailed is about the log of a shim that has died. It is used only while the agent is busy.
+	logFlushFailed bool
 
 	// The rest is guarded by the agent's lock.
 	allowance     *shim.Allowance // as last posted

@@ -2,8 +2,11 @@ package logfile
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"time"
+
+	"github.com/acpd/acpd/config/osfile"
 )
 
 // A Segment is one file of a log.
@@ -25,6 +28,25 @@ func Segments(dir string) ([]Segment, error) {
 		}
 	}
 	return segments, err
+}
+
+// Flush puts on the disk the log in dir, whose writer died without doing so. After
+// a flush that has failed, the next must rewrite the segments for it to mean anything.
+func Flush(dir string, rewrite bool) error {
+	flush := osfile.Sync
+	if rewrite {
+		flush = rewriteAndSync
+	}
+	segments, err := Segments(dir)
+	if err != nil || len(segments) == 0 {
+		return err
+	}
+	for _, s := range segments {
+		if err := flush(s.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return osfile.Sync(dir)
 }
 
 // Discard frees the room of every segment in dir. It empties the last instead

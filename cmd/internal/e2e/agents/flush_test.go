@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/acpd/acpd/cmd/internal/expect"
+	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc/client"
 )
@@ -71,4 +72,17 @@ func TestNoRoomForDataPagesIsARefusal(t *testing.T) {
 	detach()
 	r.wait(r.sh("true"))
 	expect.Equal(t, "the agents", len(r.list(wire.ListParams{}).Agents), 1)
+}
+
+func TestALostAgentEndsOnceItsLogIsFlushed(t *testing.T) {
+	r := serve(t, "")
+	id := r.start(shell("echo run; sleep 300"))
+	r.prints(id, "run")
+	detach := r.inject("fsync:error=EIO")
+	r.killShim(id)
+	harness.Eventually(t, "the flush has failed", func() bool { return strings.Contains(r.Output(), "cannot flush the log of a lost agent") })
+	expect.Equal(t, "its state", r.list(wire.ListParams{}).Agents[0].State, wire.StateRunning)
+	detach()
+	r.ends(id, "failed lost")
+	r.prints(id, "run")
 }
