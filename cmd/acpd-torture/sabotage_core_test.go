@@ -15,8 +15,8 @@ var coreSabotages = map[string]sabotage{
 	},
 	"some lines are dropped": {
 		file:   "agents/internal/shim/capture.go",
-		sound:  "c.store(logfile.Stderr, chunk)",
-		broken: "if time.Now().UnixMilli()%5 != 0 { c.store(logfile.Stderr, chunk) }",
+		sound:  "c.read(child.stderr, out.add, out.store)",
+		broken: "c.read(child.stderr, func(k logfile.Chunk) { if time.Now().UnixMilli()%5 != 0 { out.add(k) } }, out.store)",
 		kind:   check.Lost, about: "printed on stderr",
 	},
 	"some updates are stored twice": {

@@ -17,7 +17,7 @@
 // verify as missing, and a writer that finds a torn tail begins a new segment.
 //
 // The package has no locks. Its only goroutine closes a full segment in the background. There is at
-// most one for each [Writer], which waits for it before it starts the next, and in [Writer.Close].
+// most one for each [Writer], which waits for it in [Writer.Close].
 package logfile
 
 import (

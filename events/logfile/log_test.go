@@ -22,13 +22,18 @@ func check(t fataler, err error) {
 
 func text(number uint64, width int) string { return fmt.Sprintf("%0*d", width, number) }
 
-// appendLines appends one block of n numbered lines.
-func appendLines(t fataler, w *Writer, n, width int, at time.Time) {
+// numberedLines returns the n lines that follow the line after.
+func numberedLines(after uint64, n, width int) Chunk {
 	var block []byte
 	for i := range uint64(n) {
-		block = append(block, text(w.Last()+1+i, width)+"\n"...)
+		block = append(block, text(after+1+i, width)+"\n"...)
 	}
-	check(t, w.Append(Stdout, Chunk{Text: block}, at))
+	return Chunk{Text: block}
+}
+
+// appendLines appends one block of n numbered lines.
+func appendLines(t fataler, w *Writer, n, width int, at time.Time) {
+	check(t, w.Append(Stdout, numberedLines(w.Last(), n, width), at))
 }
 
 // describe renders what a cursor reads, as in "1 2 [3-5] 6".
@@ -70,6 +75,18 @@ func TestCursorAccountsForEveryLine(t *testing.T) {
 				now += rapid.Int64Range(0, 1).Draw(t, "seconds")
 				appendLines(t, w, n, width, time.Unix(now, 0))
 				seconds = append(seconds, slices.Repeat([]int64{now}, n)...)
+			},
+			"append several blocks": func(t *rapid.T) {
+				var chunks []Chunk
+				for _, n := range rapid.SliceOfN(rapid.IntRange(1, 30), 1, 2*maxBlocksInWrite).Draw(t, "blocks") {
+					chunks = append(chunks, numberedLines(uint64(len(seconds)), n, width))
+					seconds = append(seconds, slices.Repeat([]int64{now}, n)...)
+				}
+				for len(chunks) > 0 {
+					stored, err := w.AppendSome(Stdout, chunks, time.Unix(now, 0))
+					check(t, err)
+					chunks = chunks[stored:]
+				}
 			},
 			"reopen": func(t *rapid.T) {
 				w.Close()

@@ -1,6 +1,7 @@
 package logfile
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -125,7 +126,7 @@ func TestThePiecesOfALineInATraceAreErrors(t *testing.T) {
 }
 
 func TestALevelDoesNotDependOnWhereAReaderStarts(t *testing.T) {
-	texts := []string{"plain\n", "WARN x\n", "DEBUG x\n", "{}\n", "\n", "  piece", strings.Repeat("  y\n", maxMessageSpan-2)}
+	texts := []string{"plain\n", "WARN x\n", "DEBUG x\n", "{}\n", "\n", "level=warn\n", "\x1b[31m  z\n", "  piece", strings.Repeat("  y\n", maxMessageSpan-2)}
 	for _, trace := range traces(t) {
 		texts = append(texts, strings.Join(trace, "\n")+"\n", trace[0]+"\n", trace[len(trace)-1]+"\n")
 	}
@@ -150,17 +151,46 @@ func TestALevelDoesNotDependOnWhereAReaderStarts(t *testing.T) {
 			}
 		}
 		whole := readLevels(t, dir, 0, w.Last(), w.Last())
+		checkBlocks(t, dir, 0, w.Last())
 		for range 10 {
 			after := rapid.Uint64Range(0, w.Last()-1).Draw(t, "after")
 			through := min(after+20, w.Last())
 			if got := readLevels(t, dir, after, through, 3); !slices.Equal(got, whole[after:through]) {
 				t.Fatalf("after line %d: got %v, want %v", after, got, whole[after:through])
 			}
+			checkBlocks(t, dir, after, through)
 		}
 	})
 }
 
-func BenchmarkReadWithLevels(b *testing.B) {
+// checkBlocks fails unless a range has the same lines when it is read in blocks as when it is read line by line.
+func checkBlocks(t *rapid.T, dir string, after, through uint64) {
+	var want, got []string
+	check(t, NewCursor(dir, after).ReadWithLevels(through, func(l *Line, level Level) bool {
+		want = append(want, fmt.Sprint(l.Number, l.Time, l.Stream, level, l.Partial, string(l.Text)))
+		return true
+	}))
+	maxLines := rapid.SampledFrom([]int{3, 2000}).Draw(t, "lines in a block")
+	goOn := rapid.Bool().Draw(t, "all in one read")
+	for c := NewCursor(dir, after); c.After() < through; {
+		check(t, c.ReadBlocks(through, maxLines, func(b *Block) bool {
+			texts := slices.Collect(strings.Lines(string(b.Text)))
+			if len(texts) != len(b.Levels) || len(texts) > maxLines {
+				t.Fatalf("a block has %d lines and %d levels", len(texts), len(b.Levels))
+			}
+			for i, text := range texts {
+				text, whole := strings.CutSuffix(text, "\n")
+				got = append(got, fmt.Sprint(b.First+uint64(i), b.Time, b.Stream, b.Levels[i], !whole, text))
+			}
+			return goOn
+		}))
+	}
+	if !slices.Equal(got, want) {
+		t.Fatalf("after line %d, blocks have %q, want %q", after, got, want)
+	}
+}
+
+func BenchmarkReadBlocks(b *testing.B) {
 	const blocks, lines = 20, 500
 	for name, text := range map[string]string{
 		"filler": strings.Repeat("x", 99),
@@ -177,7 +207,7 @@ func BenchmarkReadWithLevels(b *testing.B) {
 				check(b, w.Append(Stdout, Chunk{Text: []byte(strings.Repeat(text+"\n", lines))}, time.Now()))
 			}
 			for b.Loop() {
-				check(b, NewCursor(dir, 0).ReadWithLevels(blocks*lines, func(*Line, Level) bool { return true }))
+				check(b, NewCursor(dir, 0).ReadBlocks(blocks*lines, lines, func(*Block) bool { return true }))
 			}
 		})
 	}

@@ -16,39 +16,60 @@ type Chunk struct {
 // Partial reports whether the chunk is a piece whose line goes on.
 func (c Chunk) Partial() bool { return c.Text[len(c.Text)-1] != '\n' }
 
+func (c Chunk) lines() uint64 {
+	lines := uint64(bytes.Count(c.Text, []byte{'\n'}))
+	if c.Partial() {
+		lines++
+	}
+	return lines
+}
+
+func (c Chunk) blockSize() int64 { return int64(blockHeaderSize + len(c.Text)) }
+
 // A Splitter cuts a stream of bytes into chunks that fit a block. It turns
 // "\r\n" and a lone "\r" into "\n", and never cuts inside a character.
 type Splitter struct {
-	emit      func(Chunk)
-	buf       []byte // its length is what is held of an unfinished line
+	emit func(Chunk)
+	// buf has the text of the chunks that were emitted last, and from sent on the unfinished line.
+	buf       []byte
+	sent      int
 	afterCR   bool
 	continues Level
 }
 
-// NewSplitter returns a splitter that passes its chunks to emit, which must not
-// keep their text.
+// NewSplitter returns a splitter that passes its chunks to emit. Their text is valid until the
+// next call of [Splitter.Space] or [Splitter.Write].
 func NewSplitter(emit func(Chunk)) *Splitter {
 	return &Splitter{emit: emit, buf: make([]byte, 0, 4*MaxLine)}
 }
 
 // Space returns where to read the stream's next bytes to.
-func (s *Splitter) Space() []byte { return s.buf[len(s.buf):cap(s.buf)] }
+func (s *Splitter) Space() []byte {
+	if s.sent > 0 {
+		s.buf = append(s.buf[:0], s.held()...)
+		s.sent = 0
+	}
+	return s.buf[len(s.buf):cap(s.buf)]
+}
+
+func (s *Splitter) held() []byte { return s.buf[s.sent:] }
 
 // Advance takes n bytes that were read into Space, and emits what is complete.
 func (s *Splitter) Advance(n int) {
-	rest := s.buf[:len(s.buf)+s.normalize(s.Space()[:n])]
-	for searched := len(s.buf); ; searched = 0 { // what was held has no newline
+	searched := s.Held() // what was held has no newline
+	added := s.normalize(s.buf[len(s.buf) : len(s.buf)+n])
+	s.buf = s.buf[:len(s.buf)+added]
+	for ; ; searched = 0 {
+		rest := s.held()
 		end := searched + bytes.LastIndexByte(rest[searched:min(len(rest), maxText)], '\n') + 1
 		if end == searched {
 			if len(rest) <= MaxLine {
-				break
+				return
 			}
 			end = wholeRunes(rest[:MaxLine])
 		}
-		s.send(rest[:end])
-		rest = rest[end:]
+		s.send(end)
 	}
-	s.buf = append(s.buf[:0], rest...)
 }
 
 // Write takes bytes that are already in memory. It never fails.
@@ -62,25 +83,27 @@ func (s *Splitter) Write(p []byte) (int, error) {
 }
 
 // Held returns how many bytes of an unfinished line are waiting.
-func (s *Splitter) Held() int { return len(s.buf) }
+func (s *Splitter) Held() int { return len(s.held()) }
 
 // Flush emits the unfinished line so far, as a piece.
 func (s *Splitter) Flush() {
-	if end := wholeRunes(s.buf); end > 0 {
-		s.send(s.buf[:end])
-		s.buf = append(s.buf[:0], s.buf[end:]...)
+	if end := wholeRunes(s.held()); end > 0 {
+		s.send(end)
 	}
 }
 
 // Close ends the stream, and with it any unfinished line.
 func (s *Splitter) Close() {
-	if len(s.buf) > 0 || s.continues != 0 {
-		s.send(append(s.buf, '\n'))
-		s.buf = s.buf[:0]
+	if s.Held() > 0 || s.continues != 0 {
+		s.buf = append(s.buf, '\n')
+		s.send(s.Held())
 	}
 }
 
-func (s *Splitter) send(text []byte) {
+// send emits that many of the bytes that are held.
+func (s *Splitter) send(n int) {
+	text := s.held()[:n]
+	s.sent += n
 	c := Chunk{Text: text, Continues: s.continues}
 	if !c.Partial() {
 		s.continues = 0

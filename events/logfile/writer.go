@@ -1,7 +1,7 @@
 package logfile
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,6 +23,8 @@ const (
 	maxLimitedSegmentSize = 1 << 20
 	// A log is dropped in about this many steps.
 	segmentsPerLog = 8
+	// maxBlocksInWrite is enough for all that a [Splitter] makes of one read.
+	maxBlocksInWrite = 8
 )
 
 // A Writer appends to a log. It is not safe for concurrent use.
@@ -38,8 +41,11 @@ type Writer struct {
 	file     *os.File // the last segment; nil when the next block begins a new one
 	last     uint64
 	lastTime int64
-	header   []byte
-	closing  sync.WaitGroup
+	headers  [maxBlocksInWrite][segmentHeaderSize + blockHeaderSize]byte
+
+	// closer has the goroutine that closes a full segment, and closing is set while there is one.
+	closer  sync.WaitGroup
+	closing atomic.Bool
 }
 
 type segmentInfo struct {
@@ -93,41 +99,63 @@ func (w *Writer) Last() uint64 { return w.last }
 // Append stores a chunk. After an error, such as a full disk, the log is as it
 // was to any reader, and the same chunk must be appended again.
 func (w *Writer) Append(stream Stream, c Chunk, now time.Time) error {
-	size := int64(blockHeaderSize + len(c.Text))
-	if err := w.makeRoom(size); err != nil {
-		return err
+	_, err := w.AppendSome(stream, []Chunk{c}, now)
+	return err
+}
+
+// AppendSome stores as many of the chunks as it can with one write, and returns how many that is.
+// Unless it fails, that is at least one. The rest must be appended next.
+func (w *Writer) AppendSome(stream Stream, chunks []Chunk, now time.Time) (stored int, err error) {
+	if err := w.makeRoom(chunks[0].blockSize()); err != nil {
+		return 0, err
 	}
 	current := &w.segments[len(w.segments)-1]
-	w.header = w.header[:0]
-	if current.size == 0 {
-		w.header = append(append(w.header, magic...), version)
-		w.header = binary.LittleEndian.AppendUint64(w.header, uint64(w.lastTime))
-		size += segmentHeaderSize
+	chunks = chunks[:w.countFitting(chunks, current.size)]
+	h := blockHeader{first: w.last + 1, time: max(now.UnixNano(), w.lastTime), stream: stream}
+	var parts [2 * maxBlocksInWrite][]byte // the header and the text of each block
+	var lastLines [maxBlocksInWrite]uint64
+	for i, c := range chunks {
+		header := w.headers[i][:0]
+		if i == 0 && current.size == 0 {
+			header = append(append(header, magic...), version)
+			header = binary.LittleEndian.AppendUint64(header, uint64(w.lastTime))
+		}
+		h.lines = c.lines()
+		h.level = c.Continues
+		parts[2*i] = h.appendTo(header, c.Text)
+		parts[2*i+1] = c.Text
+		h.first += h.lines
+		lastLines[i] = h.first - 1
 	}
-	h := blockHeader{
-		first:  w.last + 1,
-		time:   max(now.UnixNano(), w.lastTime),
-		lines:  uint64(bytes.Count(c.Text, []byte{'\n'})),
-		stream: stream,
-		level:  c.Continues,
+	written, err := unix.Pwritev(int(w.file.Fd()), parts[:2*len(chunks)], current.size)
+	// A write that was cut short has still stored the blocks that it finished.
+	for i := range chunks {
+		size := len(parts[2*i]) + len(parts[2*i+1])
+		if written < size {
+			return i, &fs.PathError{Op: "write", Path: w.file.Name(), Err: cmp.Or(err, error(unix.ENOSPC))}
+		}
+		written -= size
+		current.size += int64(size)
+		current.unsynced = true
+		w.size += int64(size)
+		w.last = lastLines[i]
+		w.lastTime = h.time
 	}
-	if c.Partial() {
-		h.lines++
+	return len(chunks), nil
+}
+
+// countFitting returns how many chunks can go in one write to a segment of the given size, in which
+// room has been made for the first.
+func (w *Writer) countFitting(chunks []Chunk, used int64) int {
+	room := min(w.segmentSize()-used, w.limit-w.size) - segmentHeaderSize
+	chunks = chunks[:min(len(chunks), maxBlocksInWrite)]
+	for i, c := range chunks {
+		room -= c.blockSize()
+		if room < 0 {
+			return max(i, 1)
+		}
 	}
-	w.header = h.appendTo(w.header, c.Text)
-	n, err := unix.Pwritev(int(w.file.Fd()), [][]byte{w.header, c.Text}, current.size)
-	if err == nil && int64(n) < size {
-		err = unix.ENOSPC
-	}
-	if err != nil {
-		return &fs.PathError{Op: "write", Path: w.file.Name(), Err: err}
-	}
-	current.size += size
-	current.unsynced = true
-	w.size += size
-	w.last += h.lines
-	w.lastTime = h.time
-	return nil
+	return len(chunks)
 }
 
 // makeRoom leaves an open segment that can take size bytes within both limits.
@@ -173,12 +201,17 @@ func (w *Writer) segmentSize() int64 {
 }
 
 // closeSegment closes the last segment in the background, and begins its write-back so that Sync has
-// little left to wait for.
+// little left to wait for. If the disk has yet to take the segment before, it leaves this one to the
+// kernel or to Sync, so that the agent does not wait for the disk.
 func (w *Writer) closeSegment() {
 	file := w.file
 	w.file = nil
-	w.closing.Wait()
-	w.closing.Go(func() {
+	if w.closing.Swap(true) {
+		file.Close()
+		return
+	}
+	w.closer.Go(func() {
+		defer w.closing.Store(false)
 		_ = unix.SyncFileRange(int(file.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
 		file.Close()
 	})
@@ -241,7 +274,7 @@ func rewriteAndSync(name string) error {
 
 // Close releases the writer without flushing.
 func (w *Writer) Close() error {
-	w.closing.Wait()
+	w.closer.Wait()
 	if w.file == nil {
 		return nil
 	}

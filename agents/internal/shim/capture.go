@@ -34,33 +34,78 @@ type capture struct {
 	mu    sync.Mutex
 	log   *logfile.Writer
 	count *lineCounter
+	// While reserving is set, count belongs to the goroutine in reserver.
+	reserving bool
+	reserver  sync.WaitGroup
 }
 
 func startCapture(child *child, log *logfile.Writer, spool *spool, statuses *statusStore, reported chan<- struct{}) *capture {
 	c := &capture{statuses: statuses, reported: reported, spool: spool, log: log, pipes: []*os.File{child.stdout, child.stderr}}
 	c.count = newLineCounter(log.Last())
 	c.readers.Go(func() {
-		toLog := func(text logfile.Chunk) { c.store(logfile.Stdout, text) }
 		if spool != nil {
-			c.read(child.stdout, (&stdoutDemux{log: toLog, spool: spool.store}).route)
+			c.readFrames(child.stdout)
 		} else {
-			c.read(child.stdout, func(chunk logfile.Chunk) { extractReports(chunk, c.report, toLog) })
+			c.readReports(child.stdout)
 		}
 	})
 	c.readers.Go(func() {
-		c.read(child.stderr, func(chunk logfile.Chunk) { c.store(logfile.Stderr, chunk) })
+		out := &gatherer{capture: c, stream: logfile.Stderr}
+		c.read(child.stderr, out.add, out.store)
 	})
 	return c
 }
 
-func (c *capture) read(pipe *os.File, emit func(logfile.Chunk)) {
+// A gatherer collects the chunks that come of one read, since one write of them all is cheaper than a write of each.
+type gatherer struct {
+	capture *capture
+	stream  logfile.Stream
+	chunks  []logfile.Chunk
+}
+
+func (g *gatherer) add(chunk logfile.Chunk) { g.chunks = append(g.chunks, chunk) }
+
+func (g *gatherer) store() {
+	if len(g.chunks) > 0 {
+		g.capture.store(g.stream, g.chunks)
+		g.chunks = g.chunks[:0]
+	}
+}
+
+// readReports reads the standard output of a plain agent.
+func (c *capture) readReports(stdout *os.File) {
+	out := &gatherer{capture: c, stream: logfile.Stdout}
+	report := func(r reportLine) {
+		out.store() // the lines before a report come first
+		c.statuses.update(func(st *Status) { st.Report.apply(r) })
+		wake(c.reported)
+	}
+	c.read(stdout, func(chunk logfile.Chunk) { extractReports(chunk, report, out.add) }, out.store)
+}
+
+// readFrames reads the standard output of a conversing agent. Its chunks are not gathered, since the
+// text that a stdoutDemux passes on does not last.
+func (c *capture) readFrames(stdout *os.File) {
+	toLog := func(chunk logfile.Chunk) { c.store(logfile.Stdout, []logfile.Chunk{chunk}) }
+	demux := &stdoutDemux{log: toLog, spool: c.spool.store}
+	c.read(stdout, demux.route, func() {})
+}
+
+// read passes what comes on a pipe to emit. It calls finish before it waits, and before it
+// overwrites the text of those chunks.
+func (c *capture) read(pipe *os.File, emit func(logfile.Chunk), finish func()) {
 	lines := logfile.NewSplitter(emit)
+	defer finish()
 	defer lines.Close()
+	space := func() []byte {
+		finish()
+		return lines.Space()
+	}
 	raw, _ := pipe.SyscallConn() // fails only for a nil file
 	var due time.Time            // when the unfinished line becomes a piece
 	enlarged := false
 	for !c.draining.Load() {
-		n, err := pipe.Read(lines.Space())
+		n, err := pipe.Read(space())
 		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
 			return
 		}
@@ -70,7 +115,7 @@ func (c *capture) read(pipe *os.File, emit func(logfile.Chunk)) {
 		}
 		if err != nil {
 			// The deadline may have passed while we, and not the agent, were held up.
-			n = readNow(pipe, lines.Space())
+			n = readNow(pipe, space())
 		}
 		held := lines.Held() + n
 		lines.Advance(n)
@@ -93,7 +138,7 @@ func (c *capture) read(pipe *os.File, emit func(logfile.Chunk)) {
 	var left int
 	_ = raw.Control(func(fd uintptr) { left, _ = unix.IoctlGetInt(int(fd), unix.TIOCINQ) })
 	for n := 1; left > 0 && n > 0; left -= n {
-		n = readNow(pipe, lines.Space())
+		n = readNow(pipe, space())
 		lines.Advance(n)
 	}
 }
@@ -105,18 +150,54 @@ func readNow(pipe *os.File, buf []byte) (n int) {
 	return max(n, 0)
 }
 
-func (c *capture) store(stream logfile.Stream, chunk logfile.Chunk) {
+func (c *capture) store(stream logfile.Stream, chunks []logfile.Chunk) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := time.Now()
-	c.statuses.retryWrite(func() error { return c.log.Append(stream, chunk, now) })
-	c.statuses.retryWrite(func() error { return c.count.record(c.log.Last()) })
-	c.statuses.update(func(st *Status) { st.Line = c.log.Last() })
+	c.statuses.retryWrite(func() error {
+		for len(chunks) > 0 {
+			stored, err := c.log.AppendSome(stream, chunks, now)
+			chunks = chunks[stored:]
+			if stored > 0 {
+				c.announce()
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
-func (c *capture) report(r reportLine) {
-	c.statuses.update(func(st *Status) { st.Report.apply(r) })
-	wake(c.reported)
+// announce tells the daemon of the log's last line. If its number must first be reserved on the disk,
+// that is done in the background. The log goes on meanwhile, and its new lines are announced
+// afterwards. The caller holds mu.
+func (c *capture) announce() {
+	last := c.log.Last()
+	switch {
+	case c.reserving:
+	case c.count.mustFlush(last):
+		c.reserving = true
+		c.reserver.Go(func() { c.reserve(last) })
+	default:
+		c.record(last)
+	}
+}
+
+func (c *capture) reserve(last uint64) {
+	c.record(last)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.reserving = false
+	if c.log.Last() > last {
+		c.announce()
+	}
+}
+
+// record puts a line in the count, and then in the status.
+func (c *capture) record(last uint64) {
+	c.statuses.retryWrite(func() error { return c.count.record(last) })
+	c.statuses.update(func(st *Status) { st.Line = last })
 }
 
 // drain stores the rest of the output, once every process has gone, and flushes the log.
@@ -129,5 +210,6 @@ func (c *capture) drain() {
 		_ = pipe.SetReadDeadline(time.Now())
 	}
 	c.readers.Wait()
+	c.reserver.Wait()
 	c.statuses.retryWrite(c.log.Sync)
 }

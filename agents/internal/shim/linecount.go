@@ -57,10 +57,13 @@ func newLineCounter(start uint64) *lineCounter {
 	return &lineCounter{start: start, reserved: start + ReservedLines}
 }
 
+// mustFlush reports whether recording this line takes a new reservation, and so waits for the disk.
+func (c *lineCounter) mustFlush(last uint64) bool { return last > c.reserved }
+
 // record writes down the last line written. Each reservation doubles the attempt's
 // lines, so even an attempt with a billion lines flushes only 14 times.
 func (c *lineCounter) record(last uint64) error {
-	if last <= c.reserved {
+	if !c.mustFlush(last) {
 		return c.write(LineCount{Last: last, Reserved: c.reserved})
 	}
 	next := LineCount{Last: last, Reserved: last + (last - c.start)}

@@ -11,6 +11,8 @@ import (
 type statusStore struct {
 	mu      sync.Mutex
 	current Status
+	// stalls counts the writes that are being retried.
+	stalls  int
 	changed chan struct{}
 }
 
@@ -47,12 +49,20 @@ func (s *statusStore) retryWrite(write func() error) {
 	for err := write(); err != nil && !errors.Is(err, fs.ErrNotExist); err = write() {
 		if !stalled {
 			stalled = true
-			s.update(func(st *Status) { st.WriteError = err.Error() })
+			s.update(func(st *Status) {
+				s.stalls++
+				st.WriteError = err.Error()
+			})
 		}
 		time.Sleep(retryInterval)
 	}
 	if stalled {
-		s.update(func(st *Status) { st.WriteError = "" })
+		s.update(func(st *Status) {
+			s.stalls--
+			if s.stalls == 0 {
+				st.WriteError = ""
+			}
+		})
 	}
 }
 
