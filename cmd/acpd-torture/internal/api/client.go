@@ -31,20 +31,18 @@ func NewClient(token string, dial func(context.Context) (net.Conn, error)) *Clie
 
 func (c *Client) header() http.Header { return http.Header{"Authorization": {"Bearer " + c.token}} }
 
-// post returns a response with the status 200 or 202, whose body must be closed. It sends the extra headers that are not empty.
-func (c *Client) post(ctx context.Context, path string, extra map[string]string, body any) (*http.Response, error) {
+// post returns a response with the status 200, whose body must be closed.
+func (c *Client) post(ctx context.Context, path, lastEventID string, body any) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, origin+path, bytes.NewReader(Encode(body)))
 	if err != nil {
 		return nil, err
 	}
 	request.Header = c.header()
-	for name, value := range extra {
-		if value != "" {
-			request.Header.Set(name, value)
-		}
+	if lastEventID != "" {
+		request.Header.Set("Last-Event-ID", lastEventID)
 	}
 	response, err := c.http.Do(request)
-	if err != nil || response.StatusCode == http.StatusOK || response.StatusCode == http.StatusAccepted {
+	if err != nil || response.StatusCode == http.StatusOK {
 		return response, err
 	}
 	defer response.Body.Close()
@@ -69,7 +67,7 @@ func (c *Client) post(ctx context.Context, path string, extra map[string]string,
 
 // Call makes a call by POST.
 func (c *Client) Call(ctx context.Context, method string, params, result any) error {
-	response, err := c.post(ctx, "/rpc", nil, Request(Encode(1), method, params))
+	response, err := c.post(ctx, "/rpc", "", Request(Encode(1), method, params))
 	if err != nil {
 		return err
 	}
@@ -79,16 +77,6 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 		return err
 	}
 	return reply.Outcome(result)
-}
-
-// Deliver sends a delivery with an id to a job's webhook, whose secret must be the client's token.
-func (c *Client) Deliver(ctx context.Context, job, id string, body, firing any) error {
-	response, err := c.post(ctx, "/hooks/"+job, map[string]string{"Idempotency-Key": id}, body)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	return json.NewDecoder(response.Body).Decode(firing)
 }
 
 // Outcome decodes a reply into result, or returns its error.
@@ -105,7 +93,7 @@ type ServerEvent struct{ ID, Name, Data string }
 // Stream posts a request, and passes each whole event of the response to take
 // until that reports the last. A stream that ends sooner is an error.
 func (c *Client) Stream(ctx context.Context, path, lastEventID string, body any, take func(ServerEvent) (last bool, err error)) error {
-	response, err := c.post(ctx, path, map[string]string{"Last-Event-ID": lastEventID}, body)
+	response, err := c.post(ctx, path, lastEventID, body)
 	if err != nil {
 		return err
 	}

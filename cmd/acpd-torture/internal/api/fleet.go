@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"encoding/json"
-	"time"
 )
 
 // AutoNode has a fleet choose the node for new work.
@@ -37,16 +36,9 @@ func (s *Socket) FleetEvents(ctx context.Context) ([]FleetEvent, error) {
 	return batch.Events, err
 }
 
-// FleetFiring is what the scene fleet reads of a firing.
-type FleetFiring struct {
-	Time    time.Time `json:"time"`
-	Trigger string    `json:"trigger"`
-	RunID   string    `json:"run_id"`
-}
-
 // ScheduledFiring returns the firing of an event, if a schedule caused that.
-func (e Event) ScheduledFiring() (firing FleetFiring, ok bool) {
-	ok = e.Type == JobFired && json.Unmarshal(e.Firing, &firing) == nil && firing.Trigger == "schedule"
+func (e Event) ScheduledFiring() (firing Firing, ok bool) {
+	ok = e.Type == JobFired && json.Unmarshal(e.Firing, &firing) == nil && firing.Trigger == BySchedule
 	return firing, ok
 }
 

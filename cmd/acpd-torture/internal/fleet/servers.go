@@ -23,9 +23,10 @@ import (
 const (
 	profile       = "talker"
 	hookJob       = "hook"
-	hookSecret    = "the-secret-of-the-tortured-fleets-hook"
 	jobsPrincipal = "jobs"
 )
+
+var hookSecret = api.Secret("the secret of the tortured fleet's hook")
 
 // natsSettings are those that the manual asks for.
 const natsSettings = `listen: "127.0.0.1:-1"
@@ -114,7 +115,7 @@ func (f *fleet) addNode(ctx context.Context, name string) error {
 	if err := f.install(&n.daemon, name, f.Binary, fmt.Sprintf(nodeSettings, name, l.Address, command)); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(f.Dir, name, "hook.secret"), []byte(hookSecret+"\n"), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(f.Dir, name, "hook.secret"), []byte(hookSecret.String()+"\n"), 0o600); err != nil {
 		return err
 	}
 	if err := f.startNode(ctx, n); err != nil {

@@ -87,10 +87,11 @@ func (c *caller) decide(ctx context.Context, t *history.Turn, home string, a api
 
 // deliver sends a delivery to the job that every node has.
 func (c *caller) deliver(ctx context.Context, name string) {
-	script := agent.Script{Turn: name, Chunks: 1}
+	body := api.Encode(agent.Script{Turn: name, Chunks: 1})
+	sign := api.Senders[c.IntN(len(api.Senders))]
 	c.persistTwice(ctx, history.FleetTry{Method: history.HookDelivery, Key: name}, func(ctx context.Context, via *node, try *history.FleetTry) error {
-		var firing api.FleetFiring
-		if err := via.clientWith(hookSecret).Deliver(ctx, hookJob, name, script, &firing); err != nil {
+		firing, err := via.owner.Deliver(ctx, hookJob, sign(hookSecret, name, body), body)
+		if err != nil {
 			return err
 		}
 		try.Made = firing.RunID
