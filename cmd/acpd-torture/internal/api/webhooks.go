@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -9,7 +8,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"strconv"
 	"time"
 )
@@ -58,51 +56,36 @@ func hmacOf(key, text []byte) []byte {
 	return mac.Sum(nil)
 }
 
-// StandardSignature returns the signature that Standard Webhooks defines, for a request with this id and timestamp.
-func (s Secret) StandardSignature(header http.Header, body []byte) string {
-	signed := fmt.Appendf(nil, "%s.%s.%s", header.Get("Webhook-Id"), header.Get("Webhook-Timestamp"), body)
-	return "v1," + base64.StdEncoding.EncodeToString(hmacOf(s, signed))
+// StandardSignature returns the signature that Standard Webhooks defines.
+func (s Secret) StandardSignature(id, timestamp string, body []byte) string {
+	return "v1," + base64.StdEncoding.EncodeToString(hmacOf(s, fmt.Appendf(nil, "%s.%s.%s", id, timestamp, body)))
 }
 
 // A Sender returns the headers by which a delivery gives its id, and proves that it knows a secret.
-type Sender func(secret Secret, id string, body []byte) http.Header
+type Sender func(secret Secret, id string, body []byte) map[string]string
 
 // Senders are the three kinds that the daemon understands.
 var Senders = []Sender{
-	func(secret Secret, id string, body []byte) http.Header {
-		header := http.Header{"Webhook-Id": {id}, "Webhook-Timestamp": {strconv.FormatInt(time.Now().Unix(), 10)}}
-		header.Set("Webhook-Signature", secret.StandardSignature(header, body))
-		return header
+	func(secret Secret, id string, body []byte) map[string]string {
+		now := strconv.FormatInt(time.Now().Unix(), 10)
+		return map[string]string{"Webhook-Id": id, "Webhook-Timestamp": now, "Webhook-Signature": secret.StandardSignature(id, now, body)}
 	},
-	func(secret Secret, id string, body []byte) http.Header {
+	func(secret Secret, id string, body []byte) map[string]string {
 		signature := "sha256=" + hex.EncodeToString(hmacOf([]byte(secret.String()), body))
-		return http.Header{"X-Github-Delivery": {id}, "X-Hub-Signature-256": {signature}}
+		return map[string]string{"X-GitHub-Delivery": id, "X-Hub-Signature-256": signature}
 	},
-	func(secret Secret, id string, _ []byte) http.Header {
-		return http.Header{"Idempotency-Key": {id}, "Authorization": {"Bearer " + secret.String()}}
+	func(secret Secret, id string, _ []byte) map[string]string {
+		return map[string]string{"Idempotency-Key": id, "Authorization": "Bearer " + secret.String()}
 	},
 }
 
-// Deliver posts to a job's webhook, without the client's token.
-func (c *Client) Deliver(ctx context.Context, job string, header http.Header, body []byte) (Firing, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, origin+"/hooks/"+job, bytes.NewReader(body))
+// DeliverWith posts to a job's webhook, with the headers that a Sender has made for the body.
+func (c *Client) DeliverWith(ctx context.Context, job string, headers map[string]string, body json.RawMessage) (firing Firing, err error) {
+	response, err := c.post(ctx, "/hooks/"+job, headers, body)
 	if err != nil {
-		return Firing{}, err
-	}
-	request.Header = header
-	response, err := c.http.Do(request)
-	if err != nil {
-		return Firing{}, err
+		return firing, err
 	}
 	defer response.Body.Close()
-	var answer struct {
-		Firing
-		Error *Refusal `json:"error"`
-	}
-	if err := json.NewDecoder(response.Body).Decode(&answer); err != nil {
-		return Firing{}, fmt.Errorf("%s: %w", response.Status, err)
-	} else if answer.Error != nil {
-		return Firing{}, answer.Error
-	}
-	return answer.Firing, nil
+	err = json.NewDecoder(response.Body).Decode(&firing)
+	return firing, err
 }

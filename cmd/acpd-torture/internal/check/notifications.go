@@ -78,17 +78,17 @@ func (c *checker) tellables() (all []tellable) {
 // notifier checks that a receiver got nothing but the tellables, and those that are due in order.
 func (c *checker) notifier(n history.Notifier, tellables []tellable) {
 	due := slices.DeleteFunc(slices.Clone(tellables), func(t tellable) bool { return !t.due })
-	find := func(among []tellable, a history.Arrival) (int, bool) {
+	find := func(among []tellable, a history.Post) (int, bool) {
 		i, found := slices.BinarySearchFunc(among, a.Seq, func(t tellable, seq uint64) int { return cmp.Compare(t.Seq, seq) })
 		a.ID = ""
 		return i, found && among[i].Notification == a.Notification
 	}
 	// The receiver may get to the request of a killed daemon after that of the next, which has a later connection.
 	arrivals := slices.Clone(n.Arrivals)
-	slices.SortStableFunc(arrivals, func(a, b history.Arrival) int { return cmp.Compare(a.Connection, b.Connection) })
+	slices.SortStableFunc(arrivals, func(a, b history.Post) int { return cmp.Compare(a.Connection, b.Connection) })
 
 	// taken holds the arrival in which each message was last taken.
-	taken, previous := make([]*history.Arrival, len(due)), 0
+	taken, previous := make([]*history.Post, len(due)), 0
 	for _, a := range arrivals {
 		i, isDue := find(due, a)
 		if !isDue {
@@ -117,7 +117,7 @@ func (c *checker) notifier(n history.Notifier, tellables []tellable) {
 }
 
 // repeatedNotification judges a message that came again after it was taken, and that a later one may have preceded.
-func (c *checker) repeatedNotification(n history.Notifier, taken, again history.Arrival, afterLater bool) {
+func (c *checker) repeatedNotification(n history.Notifier, taken, again history.Post, afterLater bool) {
 	switch {
 	case again.Connection == taken.Connection || !c.daemonDied(history.Window{From: again.Timestamp, To: again.At}):
 		c.find(Repeated, "%s sent event %d again at %s, and the daemon had not died", n.Name, again.Seq, clock(again.At))

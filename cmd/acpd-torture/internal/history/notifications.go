@@ -22,11 +22,11 @@ type Notifications struct {
 type Notifier struct {
 	Name     string
 	On       []string
-	Arrivals []Arrival
+	Arrivals []Post
 }
 
-// An Arrival is one try at a notification.
-type Arrival struct {
+// A Post is one try at a notification.
+type Post struct {
 	api.Notification
 	At time.Time
 	// Connection counts up in the order in which connections were made.

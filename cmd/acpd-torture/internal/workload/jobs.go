@@ -71,19 +71,19 @@ type jobSetting struct {
 	} `json:"webhook,omitzero"`
 }
 
-// A briefProfile leaves all but its command to the defaults.
-type briefProfile struct {
+// A simpleProfile leaves all but its command to the defaults.
+type simpleProfile struct {
 	Name     string   `json:"name"`
 	Command  []string `json:"command"`
 	Protocol string   `json:"protocol,omitempty"`
 }
 
-func (m *Workload) conversingProfile(name, ledgers string) briefProfile {
-	return briefProfile{Name: name, Protocol: "acp", Command: []string{m.Self, agent.RoleConverse, ledgers, "-"}}
+func (m *Workload) conversingProfile(name, ledgers string) simpleProfile {
+	return simpleProfile{Name: name, Protocol: "acp", Command: []string{m.Self, agent.RoleConverse, ledgers, "-"}}
 }
 
-func (m *Workload) exitingProfile(name, ledgers string, code int) briefProfile {
-	return briefProfile{Name: name, Command: []string{m.Self, agent.RolePlain, ledgers, string(api.Encode(agent.Plan{Code: code}))}}
+func (m *Workload) exitingProfile(name, ledgers string, code int) simpleProfile {
+	return simpleProfile{Name: name, Command: []string{m.Self, agent.RolePlain, ledgers, string(api.Encode(agent.Plan{Code: code}))}}
 }
 
 func (p *jobs) configure(s *settings) {
@@ -165,7 +165,7 @@ func (p *jobs) deliver(ctx context.Context, c *caller, job string, sender api.Se
 	body := api.Encode(jobBody{Turn: request.Name})
 	return c.retry(ctx, request.Name, func(ctx context.Context) error {
 		began := time.Now()
-		firing, err := c.transport.client.Deliver(ctx, job, sender(p.secret, request.Name, body), body)
+		firing, err := c.transport.client.DeliverWith(ctx, job, sender(p.secret, request.Name, body), body)
 		if c.noteRefusal("a delivery", began, err) == nil {
 			request.Answers = append(request.Answers, firing)
 			return nil

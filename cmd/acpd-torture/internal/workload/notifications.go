@@ -108,7 +108,7 @@ func (p *notifications) work(ctx, stress context.Context) {
 	last := p.runAndRemove(ctx, watchedFailing, history.WatchedPlain+"last")
 	for _, r := range p.receivers {
 		_ = c.retry(ctx, "the last message of "+r.known().Name, func(context.Context) error {
-			if !slices.ContainsFunc(r.known().Arrivals, func(a history.Arrival) bool { return a.AgentID == last }) {
+			if !slices.ContainsFunc(r.known().Arrivals, func(a history.Post) bool { return a.AgentID == last }) {
 				return errNotYet
 			}
 			return nil

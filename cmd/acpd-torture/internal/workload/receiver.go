@@ -68,10 +68,10 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	if err != nil {
 		return // its daemon was killed as it sent this
 	}
-	arrival := history.Arrival{At: time.Now(), Connection: request.Context().Value(connectionKey{}).(uint64)}
+	arrival := history.Post{At: time.Now(), Connection: request.Context().Value(connectionKey{}).(uint64)}
 	signatures := strings.Fields(request.Header.Get("Webhook-Signature"))
 	arrival.Signed = json.Unmarshal(body, &arrival.Notification) == nil && arrival.ID == request.Header.Get("Webhook-Id") &&
-		slices.Contains(signatures, r.secret.StandardSignature(request.Header, body))
+		slices.Contains(signatures, r.secret.StandardSignature(arrival.ID, request.Header.Get("Webhook-Timestamp"), body))
 
 	status, delay := r.note(arrival)
 	sleep(request.Context(), delay) // so that kills cut some tries short
@@ -85,7 +85,7 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 const noAnswer = 0
 
 // note records an arrival, and chooses its answer.
-func (r *receiver) note(arrival history.Arrival) (status int, delay time.Duration) {
+func (r *receiver) note(arrival history.Post) (status int, delay time.Duration) {
 	r.guard.Lock()
 	defer r.guard.Unlock()
 	arrival.Taken = r.calm.Load() || r.failures == maxFailuresInARow || !r.choices.oneIn(5)
