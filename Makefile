@@ -150,9 +150,19 @@ benchmarks:
 # These measure the built binary: see docs/performance.md. ARGS is passed on, as in ARGS='--only stop'.
 .PHONY: bench bench-fleet scale flood soak bin/acpd-bench
 
-# These two need Debian's apt-get and python3, Node and npm, except for ARGS='--only gateway' or '--only sandbox'.
-bench: build bin/acpd-bench $(if $(findstring --only gateway ,$(ARGS) )$(findstring --only sandbox ,$(ARGS) ),,.cache/peers/.installed)
-	@bin/acpd-bench bench $(ARGS)
+# The cost of chunks is compared with this release, which is built from git's history.
+RELEASE_COMMIT := 8ebc9ae
+RELEASE_BINARY := .cache/acpd-$(RELEASE_COMMIT)
+
+$(RELEASE_BINARY):
+	mkdir -p $@-source
+	git archive --output $@-source/source.tar $(RELEASE_COMMIT)
+	cd $@-source && tar -xf source.tar && CGO_ENABLED=0 go build -buildvcs=false -o ../$(@F) ./cmd/acpd
+	rm -rf $@-source
+
+# These two need Debian's apt-get and python3, Node and npm, except for ARGS='--only gateway', '--only sandbox' or '--only chunks'.
+bench: build bin/acpd-bench $(RELEASE_BINARY) $(if $(strip $(foreach row,gateway sandbox chunks,$(findstring --only $(row) ,$(ARGS) ))),,.cache/peers/.installed)
+	@bin/acpd-bench bench --release $(RELEASE_BINARY) $(ARGS)
 
 bench-fleet: build bin/acpd-bench .cache/peers/.installed
 	@bin/acpd-bench fleet $(ARGS)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/acpd/acpd/cmd/acpd-bench/internal/chunks"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/fleet"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/gateway"
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/peers"
@@ -18,12 +19,13 @@ import (
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/testbed"
 )
 
-// newBench joins four suites under one set of flags, so that --only can name rows of any.
+// newBench joins five suites under one set of flags, so that --only can name rows of any.
 func newBench() *cobra.Command {
 	var o testbed.Options
 	p, f := peers.Suite{Sizes: peers.FullSize}, fleet.Suite{Sizes: fleet.FullSize}
-	cmd := newSuite("bench", "Run peers, then time a gateway and a sandbox, then run fleet", &o, func(ctx context.Context) (err error) {
-		if _, err := testbed.Select(slices.Concat(peers.Rows(), []string{gateway.Row, sandbox.Row}, fleet.Rows()), o.Only, func(name string) string { return name }); err != nil {
+	c := chunks.Suite{Sizes: chunks.FullSize}
+	cmd := newSuite("bench", "Run peers, then time a gateway, a sandbox and chunks, then run fleet", &o, func(ctx context.Context) (err error) {
+		if _, err := testbed.Select(slices.Concat(peers.Rows(), []string{gateway.Row, sandbox.Row, chunks.Row}, fleet.Rows()), o.Only, func(name string) string { return name }); err != nil {
 			return err
 		}
 		p.Dir, err = filepath.Abs(p.Dir)
@@ -48,6 +50,11 @@ func newBench() *cobra.Command {
 			err = errors.Join(err, s.Run(ctx))
 			fmt.Fprintln(o.Out)
 		}
+		c.Options, wanted = narrow(o, []string{chunks.Row})
+		if wanted && ctx.Err() == nil {
+			err = errors.Join(err, c.Run(ctx))
+			fmt.Fprintln(o.Out)
+		}
 		f.Options, wanted = narrow(o, fleet.Rows())
 		if wanted && ctx.Err() == nil {
 			f.NATS = testbed.FindNATS(p.Dir)
@@ -56,6 +63,7 @@ func newBench() *cobra.Command {
 		return err
 	})
 	addRowFlags(cmd, &o, 3)
+	cmd.Flags().StringVar(&c.Release, "release", "", "the binary of the release that chunks are compared with, which make bench builds")
 	addPeersFlags(cmd, &p)
 	addFleetFlags(cmd, &f)
 	return cmd
