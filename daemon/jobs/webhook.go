@@ -12,6 +12,7 @@ import (
 
 	"github.com/acpd/acpd/config/jobtemplate"
 	"github.com/acpd/acpd/config/jsonenc"
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/rpc"
 )
@@ -76,7 +77,9 @@ func (s *Service) authenticate(r *http.Request) (*job, []byte, error) {
 		return nil, nil, errUnauthenticated
 	}
 	secret, err := j.ReadSecret()
-	if err == nil {
+	if osfile.OutOfDescriptors(err) { // a sender that is told of a wrong signature does not try again
+		return nil, nil, wire.Errorf(wire.CodeUnavailable, "the daemon has too many open files: try again later")
+	} else if err == nil {
 		err = verify(secret, r.Header, body)
 	}
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -32,6 +33,18 @@ func withHook(t *testing.T) (*rig, func(token string, body io.Reader) int) {
 		mux.ServeHTTP(response, request)
 		return response.Code
 	}
+}
+
+// This test is not parallel, since the limit is that of the whole process.
+func TestALackOfDescriptorsIsNotAWrongSignature(t *testing.T) {
+	_, post := withHook(t)
+	var limit syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 0, Max: limit.Max}))
+	status := post(secret, nil)
+	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
+	equal(t, "the status without descriptors", status, http.StatusServiceUnavailable)
+	equal(t, "the status of the repeat", post(secret, nil), http.StatusAccepted)
 }
 
 func TestOnlySignedRequestsCountTowardsTheRate(t *testing.T) {
