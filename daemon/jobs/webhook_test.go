@@ -10,6 +10,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/acpd/acpd/config"
@@ -37,14 +38,16 @@ func withHook(t *testing.T) (*rig, func(token string, body io.Reader) int) {
 
 // This test is not parallel, since the limit is that of the whole process.
 func TestALackOfDescriptorsIsNotAWrongSignature(t *testing.T) {
-	_, post := withHook(t)
-	var limit syscall.Rlimit
-	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
-	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 0, Max: limit.Max}))
-	status := post(secret, nil)
-	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
-	equal(t, "the status without descriptors", status, http.StatusServiceUnavailable)
-	equal(t, "the status of the repeat", post(secret, nil), http.StatusAccepted)
+	synctest.Test(t, func(t *testing.T) {
+		_, post := withHook(t)
+		var limit syscall.Rlimit
+		must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+		must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 0, Max: limit.Max}))
+		status := post(secret, nil)
+		must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
+		equal(t, "the status without descriptors", status, http.StatusServiceUnavailable)
+		equal(t, "the status of the repeat", post(secret, nil), http.StatusAccepted)
+	})
 }
 
 func TestOnlySignedRequestsCountTowardsTheRate(t *testing.T) {
