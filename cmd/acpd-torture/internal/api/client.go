@@ -31,18 +31,20 @@ func NewClient(token string, dial func(context.Context) (net.Conn, error)) *Clie
 
 func (c *Client) header() http.Header { return http.Header{"Authorization": {"Bearer " + c.token}} }
 
-// post returns a response with the status 200, whose body must be closed.
-func (c *Client) post(ctx context.Context, path, lastEventID string, body any) (*http.Response, error) {
+// post returns a response with the status 200 or 202, whose body must be closed. It sends the extra headers that are not empty.
+func (c *Client) post(ctx context.Context, path string, extra map[string]string, body any) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, origin+path, bytes.NewReader(Encode(body)))
 	if err != nil {
 		return nil, err
 	}
 	request.Header = c.header()
-	if lastEventID != "" {
-		request.Header.Set("Last-Event-ID", lastEventID)
+	for name, value := range extra {
+		if value != "" {
+			request.Header.Set(name, value)
+		}
 	}
 	response, err := c.http.Do(request)
-	if err != nil || response.StatusCode == http.StatusOK {
+	if err != nil || response.StatusCode == http.StatusOK || response.StatusCode == http.StatusAccepted {
 		return response, err
 	}
 	defer response.Body.Close()
@@ -67,7 +69,7 @@ func (c *Client) post(ctx context.Context, path, lastEventID string, body any) (
 
 // Call makes a call by POST.
 func (c *Client) Call(ctx context.Context, method string, params, result any) error {
-	response, err := c.post(ctx, "/rpc", "", Request(Encode(1), method, params))
+	response, err := c.post(ctx, "/rpc", nil, Request(Encode(1), method, params))
 	if err != nil {
 		return err
 	}
@@ -93,7 +95,7 @@ type ServerEvent struct{ ID, Name, Data string }
 // Stream posts a request, and passes each whole event of the response to take
 // until that reports the last. A stream that ends sooner is an error.
 func (c *Client) Stream(ctx context.Context, path, lastEventID string, body any, take func(ServerEvent) (last bool, err error)) error {
-	response, err := c.post(ctx, path, lastEventID, body)
+	response, err := c.post(ctx, path, map[string]string{"Last-Event-ID": lastEventID}, body)
 	if err != nil {
 		return err
 	}

@@ -90,7 +90,7 @@ func (c *caller) deliver(ctx context.Context, name string) {
 	body := api.Encode(agent.Script{Turn: name, Chunks: 1})
 	sign := api.Senders[c.IntN(len(api.Senders))]
 	c.persistTwice(ctx, history.FleetTry{Method: history.HookDelivery, Key: name}, func(ctx context.Context, via *node, try *history.FleetTry) error {
-		firing, err := via.owner.Deliver(ctx, hookJob, sign(hookSecret, name, body), body)
+		firing, err := via.owner.DeliverWith(ctx, hookJob, sign(hookSecret, name, body), body)
 		if err != nil {
 			return err
 		}
