@@ -51,6 +51,8 @@ type Registry struct {
 	// launchSlots bounds the shims that are starting up. More at once would be
 	// no quicker, and would leave no processor time for anything else.
 	launchSlots chan struct{}
+	// stopsToSignal counts the calls to stop whose shims have not yet sent the signal.
+	stopsToSignal atomic.Int64
 	// logGrowth is how much each log was last allowed to grow.
 	logGrowth atomic.Int64
 

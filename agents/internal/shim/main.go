@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"reflect"
 	"syscall"
 	"time"
 
@@ -41,7 +42,7 @@ func init() {
 // log, its standard input is the launch, and listenerFD is its socket.
 func shimMain(exits exitWatcher) error {
 	var launch Launch
-	if err := json.NewDecoder(os.Stdin).Decode(&launch); err != nil {
+	if err := decodeStruct(json.NewDecoder(os.Stdin), reflect.ValueOf(&launch).Elem()); err != nil {
 		return fmt.Errorf("read the launch: %w", err)
 	}
 	os.Stdin.Close()
@@ -86,7 +87,7 @@ func shimMain(exits exitWatcher) error {
 	statuses.retryWrite(func() error {
 		final := statuses.get()
 		final.WriteError = ""
-		record, err := json.Marshal(message{Version: version, Status: final})
+		record, err := appendJSON(nil, reflect.ValueOf(message{Version: version, Status: final}))
 		if err != nil {
 			return err
 		}

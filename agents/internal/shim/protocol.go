@@ -258,6 +258,9 @@ type Command struct {
 	Frame     json.RawMessage `json:"frame,omitempty"`
 	Report    Report          `json:"report,omitzero"`
 	Share     control.Amount  `json:"share,omitzero"`
+	// FlushDelay comes with a stop. Once its tree has gone, the shim waits until this long after
+	// the command before it flushes, which leaves the processors to shims that have yet to signal theirs.
+	FlushDelay time.Duration `json:"flush_delay,omitempty"`
 }
 
 // A message is what a shim sends, and what it leaves as its exit record.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"reflect"
 	"sync"
 	"time"
 
@@ -59,7 +60,7 @@ func serveConnection(conn *os.File, statuses *statusStore, requests chan<- reque
 	decoder := json.NewDecoder(conn)
 	for {
 		var c Command
-		if decoder.Decode(&c) != nil {
+		if decodeStruct(decoder, reflect.ValueOf(&c).Elem()) != nil {
 			return
 		}
 		requests <- request{Command: c, done: done}
@@ -69,20 +70,25 @@ func serveConnection(conn *os.File, statuses *statusStore, requests chan<- reque
 
 // sendStatuses sends the status at first, after each command and after each change, until replies closes.
 func sendStatuses(conn *os.File, statuses *statusStore, replies <-chan message) {
-	encoder := json.NewEncoder(conn)
+	line := make([]byte, 0, 512)
 	for m, open := (message{}), true; open; {
 		m.Version = version
 		m.Status = statuses.getForSending()
-		_ = encoder.Encode(&m) // the reader notices a dead connection
-		pause := time.After(statusInterval)
+		if text, err := appendJSON(line, reflect.ValueOf(&m)); err == nil {
+			_, _ = conn.Write(append(text, '\n')) // the reader notices a dead connection
+		}
+		sentAt := time.Now()
 		select {
 		case m, open = <-replies:
 			continue
-		case <-pause:
-		}
-		select {
-		case m, open = <-replies:
 		case <-statuses.changed:
+		}
+		// The timer is set only now, so that a shim with nothing more to say is not woken for it.
+		if pause := statusInterval - time.Since(sentAt); pause > 0 {
+			select {
+			case m, open = <-replies:
+			case <-time.After(pause):
+			}
 		}
 	}
 }

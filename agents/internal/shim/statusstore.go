@@ -36,10 +36,15 @@ func (s *statusStore) getForSending() Status {
 }
 
 func (s *statusStore) update(change func(*Status)) {
-	s.mu.Lock()
-	change(&s.current)
-	s.mu.Unlock()
+	s.updateForReply(change)
 	wake(s.changed)
+}
+
+// updateForReply makes a change that needs no send of its own, because the reply to a command will carry it.
+func (s *statusStore) updateForReply(change func(*Status)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.current)
 }
 
 // retryWrite repeats a write until it succeeds, and meanwhile shows the shim as

@@ -55,6 +55,7 @@ type supervisor struct {
 	exit         Exit
 	runningSince time.Time // zero while paused
 	killAt       time.Time // zero until the tree is being ended
+	flushAt      time.Time // see [Command.FlushDelay]
 	// heldSince is when the gateway began to hold a request for lack of a share, and
 	// awaitsShare says that this alone is why the tree is paused.
 	heldSince   time.Time
@@ -100,6 +101,7 @@ func (s *supervisor) supervise() {
 	s.exit.CPUTimeMS = cpuTime.Milliseconds()
 	s.exit.Runtime = s.runtime()
 	s.exit.At = time.Now().UTC()
+	time.Sleep(time.Until(s.flushAt))
 	s.statuses.update(func(st *Status) {
 		st.Exit = &s.exit
 		st.StuckProcess = ""
@@ -279,8 +281,12 @@ func (s *supervisor) execute(c Command) *wire.Error {
 		})
 		return nil
 	case OpStop:
-		s.statuses.update(func(st *Status) { st.StopNote = c.Note })
-		s.stop(c.Reason, c.Timeout)
+		s.statuses.updateForReply(func(st *Status) {
+			st.StopNote = c.Note
+			st.enterStopping(c.Reason)
+		})
+		s.beginKill(c.Timeout)
+		s.flushAt = time.Now().Add(c.FlushDelay)
 		return nil
 	case OpPause, OpResume:
 		if ending {
@@ -325,13 +331,15 @@ func (s *supervisor) resume(note json.RawMessage) {
 }
 
 func (s *supervisor) stop(reason wire.Reason, timeout time.Duration) {
-	s.statuses.update(func(st *Status) {
-		if st.State != wire.StateStopping {
-			st.enter(wire.StateStopping, reason, nil)
-			st.StoppedAfter = cmp.Or(st.StoppedAfter, new(st.Spooled))
-		}
-	})
+	s.statuses.update(func(st *Status) { st.enterStopping(reason) })
 	s.beginKill(timeout)
+}
+
+func (st *Status) enterStopping(reason wire.Reason) {
+	if st.State != wire.StateStopping {
+		st.enter(wire.StateStopping, reason, nil)
+		st.StoppedAfter = cmp.Or(st.StoppedAfter, new(st.Spooled))
+	}
 }
 
 func (st *Status) enter(state wire.State, reason wire.Reason, note json.RawMessage) {
