@@ -5,11 +5,14 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -25,6 +28,16 @@ func build(t *testing.T, dir, command string, flags ...string) string {
 		t.Fatalf("go build: %v\n%s", err, output)
 	}
 	return binary
+}
+
+// buildDaemon compiles acpd-shim and then the acpd that accepts it, as "make build" does.
+// Both get the flags, so that a sabotage reaches whichever has its code.
+func buildDaemon(t *testing.T, dir string, flags ...string) string {
+	t.Helper()
+	shim, err := os.ReadFile(build(t, dir, module+"/cmd/acpd-shim", flags...))
+	must(t, err)
+	stamp := fmt.Sprintf("-ldflags=-s -X %s/agents/internal/shimfile.checksum=%x", module, sha256.Sum256(shim))
+	return build(t, dir, module+"/cmd/acpd", append(flags, stamp)...)
 }
 
 // overlay returns the flag with which the go command sees the broken source.
@@ -47,7 +60,8 @@ func torture(t *testing.T, dir, binary string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// nothingRunsFrom checks that no process is executing a binary in dir.
+// nothingRunsFrom checks that no process is executing a binary in dir, or works below dir. A shim
+// executes a copy in memory, but works in its agent's directory.
 func nothingRunsFrom(t *testing.T, dir string) {
 	t.Helper()
 	links, err := filepath.Glob("/proc/[0-9]*/exe")
@@ -55,6 +69,9 @@ func nothingRunsFrom(t *testing.T, dir string) {
 	for _, link := range links {
 		if binary, _ := os.Readlink(link); filepath.Dir(binary) == dir {
 			t.Errorf("%s is left running, as %s", binary, filepath.Dir(link))
+		}
+		if cwd, _ := os.Readlink(filepath.Join(filepath.Dir(link), "cwd")); strings.HasPrefix(cwd, dir+"/") {
+			t.Errorf("%s is left running in %s", filepath.Dir(link), cwd)
 		}
 	}
 }
@@ -67,7 +84,7 @@ func TestTheCheckerNamesEachSabotage(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			daemon := build(t, dir, module+"/cmd/acpd", s.overlay(t, dir))
+			daemon := buildDaemon(t, dir, s.overlay(t, dir))
 			// A run this short must not spend its few kills of a shim on sandboxes, which end by themselves.
 			flags := []string{"-acpd", daemon, "-only", cmp.Or(s.only, "core"), "-sandbox=false", "-seed", "1", "-duration", "6s", "-kills", "12", "-power-cuts", "0", "-patience", "8s"}
 			output, err := torture(t, dir, checker, append(flags, s.flags...)...).CombinedOutput()
@@ -84,7 +101,7 @@ func TestTheCheckerNamesEachSabotage(t *testing.T) {
 
 func TestAnInterruptLeavesNothing(t *testing.T) {
 	binaries, dir := t.TempDir(), t.TempDir()
-	cmd := torture(t, dir, build(t, binaries, self), "-acpd", build(t, binaries, module+"/cmd/acpd"))
+	cmd := torture(t, dir, build(t, binaries, self), "-acpd", buildDaemon(t, binaries))
 	cmd.Stderr = t.Output()
 	must(t, cmd.Start())
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
@@ -99,6 +116,7 @@ func TestAnInterruptLeavesNothing(t *testing.T) {
 		t.Error("an interrupted run passed")
 	}
 	nothingRunsFrom(t, binaries)
+	nothingRunsFrom(t, dir)
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("it left %v", left)
 	}

@@ -2,7 +2,9 @@ package shim
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"sync"
 	"syscall"
@@ -28,6 +30,8 @@ type gateway struct {
 	launch   GatewayLaunch
 	listener int
 	attempt  int
+	// binary is what the daemon's binary was when the shim began.
+	binary   binaryID
 	statuses *statusStore
 	// stateChanged wakes the supervisor.
 	stateChanged chan<- struct{}
@@ -38,6 +42,8 @@ type gateway struct {
 	startedAt time.Time
 	killAt    time.Time     // zero until the agent has gone
 	cpuTime   time.Duration // of the processes that have ended
+	// overwritten is set once the daemon's binary has been found changed.
+	overwritten bool
 	// ordered wakes the goroutine that sends orders to the current process.
 	ordered chan struct{}
 
@@ -51,13 +57,17 @@ func newGateway(launch Launch, listener int, statuses *statusStore, stateChanged
 	statuses.update(func(st *Status) { st.Gateway = GatewayStatus{Share: share, Claimed: share} })
 	return &gateway{
 		launch: *launch.Gateway, listener: listener, attempt: launch.Attempt, statuses: statuses, stateChanged: stateChanged,
-		order: control.Order{Number: 1, Share: share},
+		binary: identifyDaemonBinary(), order: control.Order{Number: 1, Share: share},
 	}
 }
 
 // start starts a process. Connections wait on the listener until it is ready.
 func (g *gateway) start() error {
 	g.startedAt = time.Now()
+	if identifyDaemonBinary() != g.binary {
+		g.overwritten = true
+		return errors.New("the daemon's binary has been overwritten")
+	}
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if err != nil {
 		return fmt.Errorf("cannot connect to a gateway: %w", err)
@@ -76,6 +86,22 @@ func (g *gateway) start() error {
 	go g.sendOrders(conn, g.ordered)
 	go g.receiveStates(conn)
 	return nil
+}
+
+// A binaryID tells one build from another. Linux refuses to write to a file that is being executed, so
+// the daemon's binary can change in place only at a moment when no daemon and no gateway runs from it.
+type binaryID struct {
+	size int64
+	// firstPage is a checksum of the part that holds Go's build ID. It is 0 for a file that may not be read.
+	firstPage uint32
+}
+
+func identifyDaemonBinary() binaryID {
+	var stat unix.Stat_t
+	_ = unix.Fstat(daemonBinaryFD, &stat) // cannot fail for an open descriptor
+	page := make([]byte, 4096)
+	n, _ := unix.Pread(daemonBinaryFD, page, 0)
+	return binaryID{size: stat.Size, firstPage: crc32.ChecksumIEEE(page[:max(n, 0)])}
 }
 
 func (g *gateway) sendOrders(conn *os.File, ordered <-chan struct{}) {

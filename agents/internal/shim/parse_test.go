@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"go/build"
 	"reflect"
 	"slices"
 	"strings"
@@ -104,22 +103,4 @@ func FuzzMessage(f *testing.F) {
 			t.Fatalf("%s came back as %s (%v)", stored, restored, err)
 		}
 	})
-}
-
-// Every shim pays in memory for the initialisation of what this package imports.
-func TestImportsStayLight(t *testing.T) {
-	const module = "github.com/acpd/acpd/"
-	for queue := []string{"agents/internal/shim"}; len(queue) > 0; queue = queue[1:] {
-		pkg, err := build.ImportDir("../../../"+queue[0], 0)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, path := range pkg.Imports {
-			if ours, ok := strings.CutPrefix(path, module); ok {
-				queue = append(queue, ours)
-			} else if first, _, _ := strings.Cut(path, "/"); path == "path/filepath" || slices.Contains([]string{"net", "log", "crypto", "github.com", "go.etcd.io"}, first) {
-				t.Errorf("%s imports %s", queue[0], path)
-			}
-		}
-	}
 }

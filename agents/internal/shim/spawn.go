@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"strconv"
-	"sync"
 	"syscall"
 	"time"
 
@@ -33,9 +32,9 @@ const ownBinary = "/proc/self/exe"
 // descriptorPath returns the path by which a new process executes a file that it has inherited.
 func descriptorPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
-// forking allows one fork at a time. Each holds one of the runtime's processors
-// until its child has been scheduled, and several could hold them all.
-var forking sync.Mutex
+// forkSlot allows one fork at a time. Each holds one of the runtime's processors until its child has
+// been scheduled, and several could hold them all. It guards no data, and only other forks wait for it.
+var forkSlot = make(chan struct{}, 1)
 
 // HideInherited keeps from every shim the descriptors that the daemon's own parent
 // left open. A pipe or a lock among them would otherwise be held for as long as
@@ -85,7 +84,10 @@ func Spawn(executable *os.File, dir string, launch Launch) (*Link, error) {
 	var daemonBinary, gatewayListener *os.File
 	if launch.Gateway != nil {
 		gatewayListener = launch.Gateway.Listener
-		daemonBinary, err = os.OpenFile(ownBinary, unix.O_PATH, 0)
+		daemonBinary, err = os.Open(ownBinary)
+		if errors.Is(err, fs.ErrPermission) { // it may be executed, but not read
+			daemonBinary, err = os.OpenFile(ownBinary, unix.O_PATH, 0)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -105,8 +107,7 @@ func Spawn(executable *os.File, dir string, launch Launch) (*Link, error) {
 	if executable != nil {
 		program = descriptorPath(executableFD)
 	}
-	forking.Lock()
-	defer forking.Unlock()
+	forkSlot <- struct{}{}
 	// The child finds processName in argv[0], so init in main.go makes it a shim before main can run.
 	link.child, err = syscall.ForkExec(program, []string{processName, path.Base(dir)}, &syscall.ProcAttr{
 		Dir:   dir,
@@ -114,6 +115,7 @@ func Spawn(executable *os.File, dir string, launch Launch) (*Link, error) {
 		Files: files,
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
+	<-forkSlot
 	if err != nil {
 		link.Close()
 		return nil, fmt.Errorf("cannot start a shim: %w", err)

@@ -175,6 +175,11 @@ func (s *supervisor) enforce() time.Duration {
 	if !s.killAt.IsZero() {
 		return s.killWhenDue()
 	}
+	if s.gateway != nil && s.gateway.overwritten {
+		s.exit.Detail = "it was killed because its gateway could not be started again: the daemon's binary was overwritten in place. Upgrade with install, not cp"
+		s.beginKill(0)
+		return s.killWhenDue()
+	}
 	limit := s.allowance
 	var wait time.Duration
 	if limit.MemoryKB > 0 {

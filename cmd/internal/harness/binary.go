@@ -101,6 +101,20 @@ func Binary(tb testing.TB) string {
 	return path
 }
 
+// Install copies built programs, "acpd" or "acpd-shim", into a new folder in which a test may change them.
+// It returns the path that acpd has there.
+func Install(tb testing.TB, programs ...string) string {
+	tb.Helper()
+	dir := tb.TempDir()
+	for _, name := range programs {
+		// A copy that this process wrote could be busy, since a child that it forks meanwhile holds the file open.
+		if out, err := exec.Command("cp", filepath.Join(filepath.Dir(Binary(tb)), name), dir).CombinedOutput(); err != nil {
+			tb.Fatalf("cannot copy %s: %v\n%s", name, err, out)
+		}
+	}
+	return filepath.Join(dir, "acpd")
+}
+
 // Eventually waits until holds returns true.
 func Eventually(tb testing.TB, what string, holds func() bool) {
 	tb.Helper()
