@@ -8,6 +8,9 @@
 // it apply them to memory and publish their events, in one step as seen from
 // [Journal.Snapshot]. So no client ever sees an event that a crash could undo.
 //
+// The events of a run are also kept in that run's log (runlog.go), since either may outlive the
+// other. A chunk is only there, in a block, and the journal refers to it (packer.go).
+//
 // # Reading
 //
 // A subscriber is a cursor: a seq in the journal, and a line number for each

@@ -192,6 +192,9 @@ func (j *Journal) read(after uint64) ([]*entry, error) {
 			}
 			entries = append(entries, en)
 			size += en.size()
+			for name, value := range en.Labels {
+				size += len(name) + len(value)
+			}
 			if len(entries) == readEvents || size > readBytes {
 				break
 			}

@@ -34,7 +34,7 @@ func (d *draft) empty() bool {
 	return !d.recordChanged && !d.processEnded && len(d.events)+len(d.sessions)+len(d.runs)+len(d.approvals)+len(d.writes) == 0
 }
 
-// eventOverhead is about what storing an event adds to its payload.
+// eventOverhead is about what an event adds to its payload. A chunk counts for that too, although a block holds it in less.
 const eventOverhead = 400
 
 // emit adds an event to a run, whose size is about that of its payload.

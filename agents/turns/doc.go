@@ -28,9 +28,10 @@
 //
 // # Reading
 //
-// A run is a small record and a log of its events, which only grows. Its text,
-// tool calls and approvals are worked out from that log when someone asks, so a
-// chunk costs the same to store however long the run, and none stays in memory.
+// A run is a small record and a log of its events, which only grows. Its chunks
+// are in blocks (chunks.go), each with its text in one piece, so the reply is read by
+// joining those. Its tool calls and approvals are worked out from the other events.
+// A chunk costs the same to store however long the run, and none stays in memory.
 //
 // # Locks
 //
