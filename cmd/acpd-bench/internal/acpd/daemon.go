@@ -15,7 +15,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/acpd/acpd/cmd/acpd-bench/internal/testbed"
@@ -55,9 +57,25 @@ func Start(ctx context.Context, bed *testbed.Testbed, binary, configuration stri
 	if err := d.serve(ctx); err != nil {
 		return nil, err
 	}
+	if !d.hasSmallShim() {
+		warnOfLargeShims()
+	}
 	// It may answer on the Unix socket before it has written its address.
 	return d, d.Await(ctx, func() error { _, err := d.TCP(); return err })
 }
+
+// hasSmallShim reports whether the daemon has accepted an acpd-shim, of which it then keeps a copy open.
+func (d *Daemon) hasSmallShim() bool {
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", d.PID())) // the pattern is valid
+	return slices.ContainsFunc(descriptors, func(link string) bool {
+		file, _ := os.Readlink(link) // it may have been closed
+		return strings.HasPrefix(file, "/memfd:acpd-shim")
+	})
+}
+
+var warnOfLargeShims = sync.OnceFunc(func() {
+	fmt.Fprintln(os.Stderr, `This acpd has no matching acpd-shim beside it, so its shims are slower and larger than after "make build".`)
+})
 
 // Command returns an acpd command that finds this daemon.
 func (d *Daemon) Command(args ...string) *exec.Cmd {

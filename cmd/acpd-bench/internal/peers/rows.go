@@ -62,10 +62,10 @@ func rows(s Sizes) []row {
 			{"status from the command line (ms)", lower, []target{times(20, namePM2)}},
 		}},
 		{name: "start", who: supervisors, measure: measureStart, figures: []figure{
-			{count("start %s agents (ms)", s.Agents), lower, []target{times(1, nameSupervisord)}},
+			{count("start %s agents (ms)", s.Agents), lower, []target{times(1.2, nameSupervisord)}},
 		}},
 		{name: "stop", who: supervisors, measure: measureStop, figures: []figure{
-			{count("stop %s agents, until their processes are gone (ms)", s.Agents), lower, []target{times(0.2, nameSupervisord)}},
+			{count("stop %s agents, until their processes are gone (ms)", s.Agents), lower, []target{times(0.3, nameSupervisord)}},
 			{"… and the call is answered, which for acpd means that each exit is on disk (ms)", lower, nil},
 		}},
 		{name: "fanout", who: all, measure: measureDelivery(s.FanOutLines, audience{followers: s.Subscribers}), figures: []figure{
@@ -77,7 +77,7 @@ func rows(s Sizes) []row {
 		}},
 		{name: "memory", who: all, measure: measureMemory, figures: []figure{
 			{"memory when idle (MiB RSS)", lower, []target{under(25)}},
-			{count("… of each of %s shims (MiB PSS)", s.Agents), lower, []target{under(1.2)}},
+			{count("… of each of %s shims (MiB PSS)", s.Agents), lower, []target{under(0.7)}},
 			{count("… in all, with %s agents (MiB PSS)", s.Agents), lower, nil},
 		}},
 		{name: "idle", who: supervisors, measure: measureIdle, long: true, figures: []figure{

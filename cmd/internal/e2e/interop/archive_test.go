@@ -75,6 +75,9 @@ func TestTheArchiveRunsTheReadmesExample(t *testing.T) {
 		cmd.Path, cmd.Args, cmd.Dir, cmd.Env = typed.Path, typed.Args, typed.Dir, typed.Env
 	}
 	d.Start()
+	if !strings.Contains(d.Output(), "shims run from acpd-shim") {
+		t.Error("the daemon does not use the archive's acpd-shim")
+	}
 	readme := term.run("cat README.md")
 	session := regexp.MustCompile("(?s)In a second terminal:\n+```sh\n(.*?)\n```.*?```sh\n(.*?)\n```").FindStringSubmatch(readme)
 	if session == nil {
