@@ -18,6 +18,9 @@ import (
 	"time"
 )
 
+// natsServer is the one in go.mod.
+const natsServer = "github.com/nats-io/nats-server/v2"
+
 // build compiles a command into dir, and returns its path.
 func build(t *testing.T, dir, command string, flags ...string) string {
 	t.Helper()
@@ -78,7 +81,7 @@ func nothingRunsFrom(t *testing.T, dir string) {
 
 func TestTheCheckerNamesEachSabotage(t *testing.T) {
 	shared := t.TempDir()
-	checker := build(t, shared, self)
+	checker, nats := build(t, shared, self), build(t, shared, natsServer)
 	t.Cleanup(func() { nothingRunsFrom(t, shared) })
 	for name, s := range allSabotages() {
 		t.Run(name, func(t *testing.T) {
@@ -86,7 +89,7 @@ func TestTheCheckerNamesEachSabotage(t *testing.T) {
 			dir := t.TempDir()
 			daemon := buildDaemon(t, dir, s.overlay(t, dir))
 			// A run this short must not spend its few kills of a shim on sandboxes, which end by themselves.
-			flags := []string{"-acpd", daemon, "-only", cmp.Or(s.only, "core"), "-sandbox=false", "-seed", "1", "-duration", "6s", "-kills", "12", "-power-cuts", "0", "-patience", "8s"}
+			flags := []string{"-acpd", daemon, "-nats", nats, "-only", cmp.Or(s.only, "core"), "-sandbox=false", "-seed", "1", "-duration", "6s", "-kills", "12", "-power-cuts", "0", "-patience", "8s"}
 			output, err := torture(t, dir, checker, append(flags, s.flags...)...).CombinedOutput()
 			if err == nil || !regexp.MustCompile("(?m)^"+string(s.kind)+": .*"+s.about).Match(output) {
 				t.Errorf("nothing %s about %q (%v):\n%s", s.kind, s.about, err, output)
@@ -101,7 +104,7 @@ func TestTheCheckerNamesEachSabotage(t *testing.T) {
 
 func TestAnInterruptLeavesNothing(t *testing.T) {
 	binaries, dir := t.TempDir(), t.TempDir()
-	cmd := torture(t, dir, build(t, binaries, self), "-acpd", buildDaemon(t, binaries))
+	cmd := torture(t, dir, build(t, binaries, self), "-acpd", buildDaemon(t, binaries), "-nats", build(t, binaries, natsServer))
 	cmd.Stderr = t.Output()
 	must(t, cmd.Start())
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
