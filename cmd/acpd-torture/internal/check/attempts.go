@@ -98,7 +98,7 @@ func (c *checker) exits(a *agent) {
 		case describe(stored) != describe(actual):
 			c.find(WrongExit, "%v ended with %s, and event %d has %s", a, describe(actual), l.end.Seq, describe(stored))
 		case l.running == nil && l.attempt == nil && c.hadShortage(history.Window{From: l.From, To: l.end.Time}):
-			c.Excused["starts that failed for lack of room or descriptors"]++
+			c.Excused["starts that failed for lack of room, a sound disk or descriptors"]++
 		case stored == nil && l.stopping == nil:
 			c.find(WrongExit, "event %d ends %v (%s), which neither exited nor was stopped", l.end.Seq, a, l.end.Reason)
 		case l.end.Reason == "exited" && l.end.NewState.Final() && (l.end.NewState == api.Completed) != (describe(stored) == describe(new(0))):

@@ -81,6 +81,10 @@ func (c *checker) excuseRefusal(call history.Call) bool {
 		c.Excused["calls refused for lack of room or descriptors"]++
 		return true
 	}
+	if during(c.FailedWrites, lately) && !needsNoRoom[call.Method] {
+		c.Excused["calls refused on a failing disk"]++
+		return true
+	}
 	return false
 }
 
@@ -94,8 +98,8 @@ func (c *checker) reply(call history.Call, a *agent) {
 			c.find(Lost, "the removal of %v was acknowledged at %s, and not stored", a, clock(call.To))
 		}
 	case !call.Status.Stored():
-		if !during(c.FullDisks, c.lately(call.Window)) {
-			c.find(Refused, "%s of %v was not durable at %s, on a disk with room", call.Method, a, clock(call.To))
+		if !c.couldNotWrite(c.lately(call.Window)) {
+			c.find(Refused, "%s of %v was not durable at %s, on a sound disk with room", call.Method, a, clock(call.To))
 		}
 		c.Checked["replies that were not durable"]++
 	case !a.was(call.Status.State, call.Window):
@@ -139,6 +143,9 @@ func (c *checker) orders(a *agent) {
 	for _, l := range a.launches {
 		if l.starting.Reason == "requested" {
 			requested++
+		}
+		if l.stopping != nil && next(a.calls, "stop", "restart").After(l.stopping.Time) {
+			c.find(WrongExit, "event %d stops %v (%s), which nobody had asked for", l.stopping.Seq, a, l.stopping.Reason)
 		}
 	}
 	if requested < least {

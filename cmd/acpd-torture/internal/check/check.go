@@ -85,6 +85,7 @@ func (c *checker) core() {
 	c.turns()
 	c.deliveries()
 	c.processes()
+	c.failedFlushes()
 }
 
 func (c *checker) find(kind Kind, format string, args ...any) {
@@ -102,11 +103,7 @@ func (c *checker) processes() {
 		c.find(Crashed, "the shim of %s printed %.300q", id, output)
 	}
 	for _, exit := range c.Exits {
-		if !exit.Served && during(c.Shortages, exit.Window) {
-			c.Excused["daemons that would not start without descriptors"]++
-		} else {
-			c.find(Crashed, "the daemon exited at %s after printing %q", clock(exit.To), exit.LastLine)
-		}
+		c.daemonExit(exit)
 	}
 }
 
@@ -119,9 +116,9 @@ func (c *checker) mayHaveDied(agentID string, w history.Window) bool {
 	return during(c.ShimKills[agentID], w) || during(c.PowerCuts, w)
 }
 
-// hadShortage reports whether the daemon lacked room or descriptors at some time in a window.
+// hadShortage reports whether the daemon lacked room, a sound disk or descriptors at some time in a window.
 func (c *checker) hadShortage(w history.Window) bool {
-	return during(c.FullDisks, w) || during(c.Shortages, w)
+	return c.couldNotWrite(w) || during(c.Shortages, w)
 }
 
 func clock(t time.Time) string { return t.UTC().Format("15:04:05.000") }

@@ -16,7 +16,7 @@ func at(second int) time.Time { return time.Unix(int64(second), 0) }
 
 func between(from, to int) history.Window { return history.Window{From: at(from), To: at(to)} }
 
-func change(second int, id string, from, to api.State, reason string, code *int) api.Event {
+func stateChange(second int, id string, from, to api.State, reason string, code *int) api.Event {
 	return api.Event{Type: api.StateChange, Time: at(second), AgentID: id, Name: id, OldState: from, NewState: to, Reason: reason, ExitCode: code}
 }
 
@@ -41,19 +41,19 @@ func newSample() *sample {
 	s := &sample{history.History{
 		ShimKills: map[string][]history.Window{},
 		Events: []api.Event{
-			change(10, "plain", "", api.Starting, "requested", nil),
-			change(11, "plain", api.Starting, api.Running, "", nil),
-			change(20, "plain", api.Running, api.Backoff, "exited", new(3)),
-			change(30, "plain", api.Backoff, api.Starting, "", nil),
-			change(31, "plain", api.Starting, api.Running, "", nil),
-			change(40, "plain", api.Running, api.Paused, "requested", nil),
-			change(50, "plain", api.Paused, api.Stopping, "requested", nil),
-			change(51, "plain", api.Stopping, api.Stopped, "requested", new(77)),
-			change(60, "talker", "", api.Starting, "requested", nil),
-			change(61, "talker", api.Starting, api.Running, "", nil),
+			stateChange(10, "plain", "", api.Starting, "requested", nil),
+			stateChange(11, "plain", api.Starting, api.Running, "", nil),
+			stateChange(20, "plain", api.Running, api.Backoff, "exited", new(3)),
+			stateChange(30, "plain", api.Backoff, api.Starting, "", nil),
+			stateChange(31, "plain", api.Starting, api.Running, "", nil),
+			stateChange(40, "plain", api.Running, api.Paused, "requested", nil),
+			stateChange(50, "plain", api.Paused, api.Stopping, "requested", nil),
+			stateChange(51, "plain", api.Stopping, api.Stopped, "requested", new(77)),
+			stateChange(60, "talker", "", api.Starting, "requested", nil),
+			stateChange(61, "talker", api.Starting, api.Running, "", nil),
 			{Type: api.RunUpdate, RunID: "run", Time: at(63), Update: &api.Update{Content: api.Block{Text: "<t#1><t#2>"}}},
 			{Type: api.RunChange, RunID: "run", Time: at(65), NewState: api.Completed},
-			change(70, "talker", api.Running, api.Completed, "exited", new(0)),
+			stateChange(70, "talker", api.Running, api.Completed, "exited", new(0)),
 		},
 		Calls: []history.Call{acknowledged(11, "start", api.Running), acknowledged(40, "pause", api.Paused), acknowledged(51, "stop", api.Stopped)},
 		Ledgers: map[string][]ledger.Entry{

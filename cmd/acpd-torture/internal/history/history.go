@@ -24,7 +24,8 @@ type History struct {
 	// Freezes are the times in which the daemon was stopped by SIGSTOP.
 	Freezes []Window
 	// FailedWrites are the times in which writes and syncs of the daemon and its shims could fail.
-	FailedWrites []Window
+	FailedWrites  []Window
+	FailedFlushes []FailedFlush
 
 	// What callers and subscribers were told.
 	Calls       []Call
@@ -68,12 +69,22 @@ func (w Window) Overlaps(other Window) bool {
 	return !w.From.After(other.To) && !other.From.After(w.To)
 }
 
+// A FailedFlush is a flush of the database or of a log that got EIO.
+type FailedFlush struct {
+	Time     time.Time
+	Path     string
+	Database bool
+	// Ignored says that the process used the database again, or flushed the log again without writing it again.
+	Ignored bool
+}
+
 // An Exit is an end of the daemon that was not a kill.
 type Exit struct {
 	Window
-	Served   bool
-	Code     int
-	LastLine string
+	Served    bool
+	Code      int
+	LastLine  string
+	LastLines []string
 }
 
 // A Call is one try at a call, from its sending until its reply or its failure.

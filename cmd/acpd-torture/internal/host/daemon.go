@@ -39,8 +39,10 @@ type Process struct {
 	Ready, Gone chan struct{}
 	// LastLine is its last line of output. It may be read once it has gone.
 	LastLine string
-	child    *child
-	endStart func()
+	// LastLines are the last few, since other goroutines may log while one exits.
+	LastLines []string
+	child     *child
+	endStart  func()
 }
 
 // Killed reports whether a process that has gone died of SIGKILL.
@@ -98,6 +100,7 @@ func (d *Daemon) listenTo(p *Process, output *os.File, banner *regexp.Regexp) {
 	defer output.Close()
 	for lines := bufio.NewScanner(output); lines.Scan(); {
 		p.LastLine = lines.Text()
+		p.LastLines = append(p.LastLines[max(len(p.LastLines)-8, 0):], p.LastLine)
 		fmt.Fprintf(d.Log, "%s [%d] %s\n", time.Now().UTC().Format("15:04:05.000"), p.child.pid, p.LastLine)
 		if strings.Contains(p.LastLine, "too many open files") {
 			d.DescriptorErrors.Add(1)

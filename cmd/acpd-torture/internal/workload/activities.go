@@ -16,6 +16,7 @@ const (
 	killedStarting Activity = "kills of the daemon before it served"
 	diskFilled     Activity = "full disks"
 	powerCut       Activity = "power cuts"
+	writeFailed    Activity = "writes and flushes that failed"
 	daemonFrozen   Activity = "freezes of the daemon"
 	daemonThawed   Activity = "freezes after which it went on"
 )
@@ -37,6 +38,8 @@ func coreActivity(description Activity) Activity {
 }
 
 var (
+	commitFailed    = coreActivity("failed flushes of the database")
+	logFlushFailed  = coreActivity("failed flushes of a log")
 	shimKilled      = coreActivity("kills of a shim")
 	refusedForRoom  = coreActivity("calls refused on a full disk")
 	descriptorsGone = coreActivity("shortages of descriptors that the daemon logged")
@@ -75,7 +78,7 @@ func (m *Workload) count(i Activity) {
 
 // required returns all that the faults and the parts must do.
 func (m *Workload) required() requirements {
-	all := requirements{ofWork: []Activity{scene.DaemonKilled, killedStarting, diskFilled, daemonFrozen, daemonThawed}}
+	all := requirements{ofWork: []Activity{scene.DaemonKilled, killedStarting, diskFilled, writeFailed, daemonFrozen, daemonThawed}}
 	if m.PowerCuts > 0 {
 		all.ofWork = append(all.ofWork, powerCut)
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"time"
+	"unique"
 
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/agent"
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/api"
@@ -27,7 +28,7 @@ func (c *caller) keepAgents(ctx, stress context.Context) {
 func (c *caller) keepLoudAgents(ctx, stress context.Context) {
 	defer c.hangUp()
 	plan := agent.Plan{Bursts: 2000, Lines: agent.MaxBurst, Rest: 2 * time.Millisecond}
-	for n, rest := 0, 8*time.Second; sleep(stress, rest); n, rest = n+1, time.Minute {
+	for n, rest := 0, min(8*time.Second, c.Duration/2); sleep(stress, rest); n, rest = n+1, max(time.Minute, c.Duration/10) {
 		if id := c.start(ctx, fmt.Sprint(c.name, "-", n), plan, "never", c.Sandbox && n%3 == 1); id != "" {
 			c.count(loudStarted)
 			c.follow(ctx, id)
@@ -196,7 +197,7 @@ func (c *caller) readLog(ctx context.Context, id string) error {
 			return err
 		}
 		for _, e := range page.Lines {
-			log, after = append(log, history.Line{Number: e.Line, Stream: e.Stream, Text: e.Message}), e.Line
+			log, after = append(log, history.Line{Number: e.Line, Stream: unique.Make(e.Stream).Value(), Text: e.Message}), e.Line
 		}
 		more = page.More
 	}

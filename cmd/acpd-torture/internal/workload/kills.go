@@ -47,7 +47,7 @@ func (m *Workload) killDaemons(ctx context.Context, first *host.Process) (err er
 			return nil
 		}
 		k.launched = time.Now()
-		k.process, err = m.daemon.Launch()
+		k.process, err = m.launch()
 		if err != nil {
 			return err
 		}
@@ -195,7 +195,7 @@ func (k *killer) cutPower(ctx context.Context) error {
 
 func (m *Workload) noteExit(p *host.Process, launched time.Time) {
 	m.record(func(h *history.History) {
-		h.Exits = append(h.Exits, history.Exit{Window: since(launched), Served: p.Served(), Code: p.ExitCode(), LastLine: p.LastLine})
+		h.Exits = append(h.Exits, history.Exit{Window: since(launched), Served: p.Served(), Code: p.ExitCode(), LastLine: p.LastLine, LastLines: p.LastLines})
 	})
 }
 

@@ -139,14 +139,23 @@ func (s *subscriber) take(e api.Event) {
 
 var errComplete = errors.New("all has arrived")
 
-// listenUntil resumes a subscription until take returns errComplete.
-func (s *subscriber) listenUntil(ctx context.Context, method string, take func(api.Event) error) error {
-	return s.retry(ctx, s.Name, func(ctx context.Context) error {
-		if err := s.listen(ctx, method, take); !errors.Is(err, errComplete) {
+// listenUntil resumes a subscription until take returns errComplete. Patience is for each step forward.
+func (s *subscriber) listenUntil(ctx context.Context, method string, take func(api.Event) error) (err error) {
+	for complete := false; err == nil && !complete; {
+		err = s.retry(ctx, s.Name, func(ctx context.Context) error {
+			advanced := false
+			err := s.listen(ctx, method, func(e api.Event) error {
+				advanced = true
+				return take(e)
+			})
+			complete = errors.Is(err, errComplete)
+			if advanced {
+				return nil
+			}
 			return err
-		}
-		return nil
-	})
+		})
+	}
+	return err
 }
 
 // follow reads an agent's log as it is printed, until the agent has finished.

@@ -32,6 +32,8 @@ type Workload struct {
 	disk        *host.Disk
 	boot        *host.Boot // nil without power cuts
 	daemon      *host.Daemon
+	writeJudge  *writeJudge
+	writeFilter *host.WriteFilter
 	parts       []part
 	// tcp and unix have the owner's token.
 	tcp, unix *api.Client
@@ -70,6 +72,12 @@ func Run(ctx context.Context, o scene.Options) (outcome scene.Outcome, err error
 		DataDir: filepath.Join(m.disk.Path, "data"), ConfigFile: filepath.Join(o.Dir, "acpd.yaml"),
 	}
 
+	m.writeJudge = m.newWriteJudge()
+	m.writeFilter, err = host.NewWriteFilter(m.writeJudge)
+	if err != nil {
+		return outcome, err
+	}
+
 	err = m.play(ctx)
 	if err == nil {
 		required := m.required()
@@ -95,11 +103,6 @@ func (m *Workload) mountDisk() (err error) {
 	return err
 }
 
-// save puts the history and the daemon's data into the scene's directory.
-func (m *Workload) save() error {
-	return errors.Join(os.WriteFile(filepath.Join(m.Dir, "history.json"), api.Encode(m.history), 0o600), m.disk.Save(filepath.Join(m.Dir, "disk")))
-}
-
 // play takes the parts from their making to their closing.
 func (m *Workload) play(ctx context.Context) error {
 	ctx, m.abort = context.WithCancelCause(ctx)
@@ -115,7 +118,7 @@ func (m *Workload) play(ctx context.Context) error {
 	for _, p := range m.parts {
 		working.Go(func() { p.work(ctx, stress) })
 	}
-	for _, fault := range []func(context.Context){m.killShims, m.fillDisk, m.takeDescriptors} {
+	for _, fault := range []func(context.Context){m.killShims, m.fillDisk, m.takeDescriptors, m.failWrites} {
 		faults.Go(func() { fault(stress) })
 	}
 	if err := m.killDaemons(ctx, first); err != nil {
@@ -175,6 +178,7 @@ func (m *Workload) prepare(ctx context.Context) (*host.Process, error) {
 func (m *Workload) close() {
 	m.abort(nil)
 	m.descendants.End()
+	m.writeFilter.Close()
 	for _, p := range m.parts {
 		p.close()
 	}
@@ -182,7 +186,7 @@ func (m *Workload) close() {
 
 // serve starts a daemon that nothing hinders, and waits until it serves.
 func (m *Workload) serve(ctx context.Context) (*host.Process, error) {
-	p, err := m.daemon.Launch()
+	p, err := m.launch()
 	if err != nil {
 		return nil, err
 	}
