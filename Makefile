@@ -8,8 +8,9 @@ BROWSER_INSTALLED := testdata/browser/node_modules/.installed
 FUZZTIME ?= 2m
 # A seed of 0 is a random one.
 TORTURE_SEED ?= 0
-TORTURE_DURATION ?= 8m
-TORTURE_KILLS ?= 1000
+TORTURE_DURATION ?= 25m
+TORTURE_KILLS ?= 5000
+TORTURE_POWER_CUTS ?= 200
 # .ci/run installs Node here if the machine's own is too old.
 export PATH := $(CURDIR)/.cache/node/bin:$(PATH)
 # It installs Python's tools here. Only the commands that need them get this path.
@@ -78,16 +79,16 @@ limits:
 compat:
 	CGO_ENABLED=0 go test -tags compat -count 1 -timeout 10m ./cmd/internal/e2e/compat
 
-# Kills and starves a busy daemon, and checks what it kept. This needs Linux,
-# bubblewrap, and root or user namespaces.
+# Kills and starves busy daemons, cuts their power, and checks what they kept. This needs Linux,
+# bubblewrap, mkfs.ext4 and root. With TORTURE_POWER_CUTS=0, user namespaces will do for the last two.
 torture: build
 	CGO_ENABLED=0 go build -o bin/acpd-torture ./cmd/acpd-torture
 	CGO_ENABLED=0 go build -o bin/nats-server github.com/nats-io/nats-server/v2
-	bin/acpd-torture -acpd bin/acpd -seed $(TORTURE_SEED) -duration $(TORTURE_DURATION) -kills $(TORTURE_KILLS)
+	bin/acpd-torture -acpd bin/acpd -seed $(TORTURE_SEED) -duration $(TORTURE_DURATION) -kills $(TORTURE_KILLS) -power-cuts $(TORTURE_POWER_CUTS)
 
-# Breaks the daemon in several ways, each of which the torture run must find.
+# Breaks the daemon in several ways, each of which the torture run must find. This needs root.
 sabotage:
-	CGO_ENABLED=0 go test -tags torture -count 1 -timeout 10m ./cmd/acpd-torture
+	CGO_ENABLED=0 go test -tags torture -count 1 -timeout 20m ./cmd/acpd-torture
 
 # Other people's programs against the daemon. This needs Linux, curl, Node 22 or
 # later, npm, nginx, promtool, systemd-analyze, bubblewrap, chromium and firefox-esr.

@@ -5,9 +5,6 @@ package main
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,40 +18,6 @@ import (
 // natsServer is the one in go.mod.
 const natsServer = "github.com/nats-io/nats-server/v2"
 
-// build compiles a command into dir, and returns its path.
-func build(t *testing.T, dir, command string, flags ...string) string {
-	t.Helper()
-	binary := filepath.Join(dir, filepath.Base(command))
-	cmd := exec.Command("go", append(append([]string{"build", "-ldflags=-s", "-o", binary}, flags...), command)...)
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("go build: %v\n%s", err, output)
-	}
-	return binary
-}
-
-// buildDaemon compiles acpd-shim and then the acpd that accepts it, as "make build" does.
-// Both get the flags, so that a sabotage reaches whichever has its code.
-func buildDaemon(t *testing.T, dir string, flags ...string) string {
-	t.Helper()
-	shim, err := os.ReadFile(build(t, dir, module+"/cmd/acpd-shim", flags...))
-	must(t, err)
-	stamp := fmt.Sprintf("-ldflags=-s -X %s/agents/internal/shimfile.checksum=%x", module, sha256.Sum256(shim))
-	return build(t, dir, module+"/cmd/acpd", append(flags, stamp)...)
-}
-
-// overlay returns the flag with which the go command sees the broken source.
-func (s sabotage) overlay(t *testing.T, dir string) string {
-	t.Helper()
-	original, source := s.apply(t)
-	broken, overlay := filepath.Join(dir, "broken.go"), filepath.Join(dir, "overlay.json")
-	must(t, os.WriteFile(broken, []byte(source), 0o600))
-	encoded, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{original: broken}})
-	must(t, err)
-	must(t, os.WriteFile(overlay, encoded, 0o600))
-	return "-overlay=" + overlay
-}
-
 // torture prepares a run that keeps its files in dir.
 func torture(t *testing.T, dir, binary string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), binary, args...)
@@ -63,19 +26,26 @@ func torture(t *testing.T, dir, binary string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// nothingRunsFrom checks that no process is executing a binary in dir, or works below dir. A shim
+// runningFrom describes the processes that execute a binary in dir, or work below dir. A shim
 // executes a copy in memory, but works in its agent's directory.
+func runningFrom(t *testing.T, dir string) (running []string) {
+	t.Helper()
+	processes, err := filepath.Glob("/proc/[0-9]*")
+	must(t, err)
+	for _, process := range processes {
+		binary, _ := os.Readlink(filepath.Join(process, "exe"))
+		cwd, _ := os.Readlink(filepath.Join(process, "cwd"))
+		if filepath.Dir(binary) == dir || strings.HasPrefix(cwd, dir+"/") {
+			running = append(running, process+", which is "+binary+" in "+cwd)
+		}
+	}
+	return running
+}
+
 func nothingRunsFrom(t *testing.T, dir string) {
 	t.Helper()
-	links, err := filepath.Glob("/proc/[0-9]*/exe")
-	must(t, err)
-	for _, link := range links {
-		if binary, _ := os.Readlink(link); filepath.Dir(binary) == dir {
-			t.Errorf("%s is left running, as %s", binary, filepath.Dir(link))
-		}
-		if cwd, _ := os.Readlink(filepath.Join(filepath.Dir(link), "cwd")); strings.HasPrefix(cwd, dir+"/") {
-			t.Errorf("%s is left running in %s", filepath.Dir(link), cwd)
-		}
+	for _, process := range runningFrom(t, dir) {
+		t.Errorf("%s, is left running", process)
 	}
 }
 
@@ -83,15 +53,16 @@ func TestTheCheckerNamesEachSabotage(t *testing.T) {
 	shared := t.TempDir()
 	checker, nats := build(t, shared, self), build(t, shared, natsServer)
 	t.Cleanup(func() { nothingRunsFrom(t, shared) })
+	daemons := newSwitchedBuild(t, allSabotages())
 	for name, s := range allSabotages() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			daemon := buildDaemon(t, dir, s.overlay(t, dir))
+			daemon := daemons.daemonWith(t, dir, name, s)
 			// A run this short must not spend its few kills of a shim on sandboxes, which end by themselves.
 			flags := []string{"-acpd", daemon, "-nats", nats, "-only", cmp.Or(s.only, "core"), "-sandbox=false", "-seed", "1", "-duration", "6s", "-kills", "12", "-power-cuts", "0", "-patience", "8s"}
 			output, err := torture(t, dir, checker, append(flags, s.flags...)...).CombinedOutput()
-			if err == nil || !regexp.MustCompile("(?m)^"+string(s.kind)+": .*"+s.about).Match(output) {
+			if err == nil || !regexp.MustCompile("(?m)^"+string(s.kind)+": .*(?:"+s.about+")").Match(output) {
 				t.Errorf("nothing %s about %q (%v):\n%s", s.kind, s.about, err, output)
 			}
 			if kept, _ := filepath.Glob(filepath.Join(dir, "acpd-torture-*", "*", "history.json")); len(kept) == 0 || !bytes.Contains(output, []byte("seed 1 failed")) {
@@ -102,18 +73,22 @@ func TestTheCheckerNamesEachSabotage(t *testing.T) {
 	}
 }
 
-func TestAnInterruptLeavesNothing(t *testing.T) {
-	binaries, dir := t.TempDir(), t.TempDir()
-	cmd := torture(t, dir, build(t, binaries, self), "-acpd", buildDaemon(t, binaries), "-nats", build(t, binaries, natsServer))
-	cmd.Stderr = t.Output()
-	must(t, cmd.Start())
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		if ledgers, _ := filepath.Glob(filepath.Join(dir, "*", "main", "ledgers", "*")); len(ledgers) >= 10 {
-			break
-		} else if time.Now().After(deadline) {
-			t.Fatal("no agents run")
-		}
+func TestARunThatIsInterruptedOrKilledLeavesNothingRunning(t *testing.T) {
+	binaries := t.TempDir()
+	checker, daemon := build(t, binaries, self), buildDaemon(t, binaries)
+	begin := func(dir string) *exec.Cmd {
+		cmd := torture(t, dir, checker, "-acpd", daemon, "-only", "core,retention")
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+		must(t, cmd.Start())
+		eventually(t, "agents run", func() bool {
+			ledgers, _ := filepath.Glob(filepath.Join(dir, "*", "main", "ledgers", "*"))
+			return len(ledgers) >= 10
+		})
+		return cmd
 	}
+
+	dir := t.TempDir()
+	cmd := begin(dir)
 	must(t, cmd.Process.Signal(syscall.SIGINT))
 	if cmd.Wait() == nil {
 		t.Error("an interrupted run passed")
@@ -122,5 +97,21 @@ func TestAnInterruptLeavesNothing(t *testing.T) {
 	nothingRunsFrom(t, dir)
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("it left %v", left)
+	}
+
+	// The group has the run and its scenes, but no daemon or agent. A loop device goes with their last mount.
+	dir = t.TempDir()
+	cmd = begin(dir)
+	must(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL))
+	_ = cmd.Wait() // it was killed
+	eventually(t, "nothing of a killed run is left", func() bool { return len(runningFrom(t, binaries))+len(runningFrom(t, dir)) == 0 })
+}
+
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("it never came about that " + what)
+		}
 	}
 }

@@ -39,8 +39,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// apply returns the path of the sabotage's file, and its source with the break in it.
-func (s sabotage) apply(t *testing.T) (path, broken string) {
+// locate returns the path and the source of the sabotage's file.
+func (s sabotage) locate(t *testing.T) (string, string) {
 	t.Helper()
 	path, err := filepath.Abs(filepath.Join("..", "..", s.file))
 	must(t, err)
@@ -49,11 +49,11 @@ func (s sabotage) apply(t *testing.T) (path, broken string) {
 	if n := strings.Count(string(source), s.sound); n != 1 {
 		t.Fatalf("%s has %q %d times, not once: move this sabotage to where that code is now", s.file, s.sound, n)
 	}
-	return path, strings.Replace(string(source), s.sound, s.broken, 1)
+	return path, string(source)
 }
 
 func TestEachSabotageHasItsPlaceInTheSource(t *testing.T) {
 	for name, s := range allSabotages() {
-		t.Run(name, func(t *testing.T) { s.apply(t) })
+		t.Run(name, func(t *testing.T) { s.locate(t) })
 	}
 }
