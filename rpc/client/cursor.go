@@ -67,7 +67,7 @@ func (runCursor) endsAt(e *wire.Event) bool {
 type logCursor struct{ params wire.LogsParams }
 
 func newLogCursor(p wire.LogsParams) *logCursor {
-	p.Follow, p.Batch = true, true
+	p.Follow, p.Batch, p.Blocks = true, true, true
 	return &logCursor{p}
 }
 

@@ -20,6 +20,10 @@ func lineWith(fields string) string {
 	return `{"type":"LogLine","agent_id":"A","time":"2026-01-02T03:04:05.6Z","stream":"stdout","level":"info","partial":false,` + fields + `}`
 }
 
+func blockWith(fields string) string {
+	return `{"type":"LogBlock","agent_id":"A","time":"2026-01-02T03:04:05.6Z","block":{"stream":"stdout",` + fields + `}}`
+}
+
 // checkAgainstJSON decodes a list of events in every way there is.
 func checkAgainstJSON(t interface{ Fatalf(string, ...any) }, list string) {
 	var want []wire.Event
@@ -60,6 +64,11 @@ func TestDecodeOddEvents(t *testing.T) {
 		lineWith(`"line":2,"message":"cut`),
 		`{"type":"StateChange","seq":3,"agent_id":"B","name":"n","old_state":null,"new_state":"running"}`,
 		`{"type":"Gap","from":1,"to":2}`,
+		blockWith(`"line":2,"levels":"iw","text":"a \"q\" \\n\n\u001b[0m é\n"`),
+		blockWith(`"line":2,"levels":"i","text":"a\/b\n"`),
+		blockWith(`"line":2,"levels":"i","text":"m\n","added":1`),
+		blockWith(`"line":2,"levels":"i","text":"cut\n`),
+		blockWith(`"line":2,"levels":"i","text":"cut\`),
 		`{}`,
 		` {}`,
 	} {
@@ -110,6 +119,14 @@ func TestAFleetsLinesTakeTheFastPath(t *testing.T) {
 	s := scanner{rest: []byte(lineWith(`"line":1,"message":"m","node":"b"`))}
 	if !s.logLine() || s.prev.Node != "b" {
 		t.Errorf("got %+v", s.prev)
+	}
+}
+
+func TestABlockTakesTheFastPath(t *testing.T) {
+	s := scanner{rest: []byte(blockWith(`"line":1,"levels":"ii","text":"a\n\"b\"\n"`))}
+	var e wire.Event
+	if !s.logBlock(&e) || e.Block.Text != "a\n\"b\"\n" {
+		t.Errorf("got %+v", e.Block)
 	}
 }
 

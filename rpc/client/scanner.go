@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"encoding/json"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/acpd/acpd/config/wire"
 )
 
 // scanner reads log lines several times faster than encoding/json, which would
 // otherwise be what limits a follower. It knows only compact JSON and the
-// fields of a LogLine. Its methods report false on anything else, and the
+// fields of a LogLine and a LogBlock. Its methods report false on anything else, and the
 // caller then leaves that event, or the whole message, to encoding/json.
 type scanner struct {
 	rest []byte
@@ -19,6 +20,8 @@ type scanner struct {
 	prev     wire.Event
 	prevLine wire.LogLine
 	prevTime []byte
+
+	unescaped []byte // is reused for each string with escapes
 }
 
 func (s *scanner) events(dst *[]wire.Event) bool {
@@ -32,7 +35,11 @@ func (s *scanner) events(dst *[]wire.Event) bool {
 		}
 		s.rest = start
 		var e wire.Event
-		ok := s.value(&e)
+		ok := s.logBlock(&e)
+		if !ok {
+			s.rest = start
+			ok = s.value(&e)
+		}
 		*dst = append(*dst, e)
 		return ok
 	})
@@ -79,6 +86,40 @@ func (s *scanner) logLine() bool {
 		s.prev.Node = ""
 	}
 	return ok && seen == all
+}
+
+func (s *scanner) logBlock(e *wire.Event) bool {
+	return s.object(func(key []byte) bool {
+		switch string(key) {
+		case "type":
+			return s.string((*string)(&e.Type)) && e.Type == wire.EventLogBlock
+		case "agent_id":
+			return s.string(&e.AgentID)
+		case "time":
+			text, ok := s.literal()
+			return ok && e.Time.UnmarshalText(text) == nil
+		case "block":
+			e.Block = new(wire.LogBlock)
+			return s.block(e.Block)
+		}
+		return false
+	})
+}
+
+func (s *scanner) block(block *wire.LogBlock) bool {
+	return s.object(func(key []byte) bool {
+		switch string(key) {
+		case "line":
+			return s.uint(&block.Line)
+		case "stream":
+			return s.string(&block.Stream)
+		case "levels":
+			return s.string(&block.Levels)
+		case "text":
+			return s.string(&block.Text)
+		}
+		return false
+	})
 }
 
 // object calls field with each key, to read the value that follows.
@@ -138,20 +179,31 @@ func (s *scanner) string(dst *string) bool {
 	if len(s.rest) == 0 || s.rest[0] != '"' {
 		return false
 	}
-	for i := 1; i < len(s.rest); i++ {
-		switch s.rest[i] {
-		case '\\':
-			i++
-		case '"':
-			// Go's escapes mean what JSON's do. The two that it lacks, \/ and
-			// surrogate pairs, are errors.
-			text, err := strconv.Unquote(string(s.rest[:i+1]))
-			*dst = text
-			s.rest = s.rest[i+1:]
-			return err == nil
+	return s.escapedString(dst)
+}
+
+// escapedString reads the string that comes next, a run between two escapes at a time.
+func (s *scanner) escapedString(dst *string) bool {
+	const longestEscape = len(`\u0000`)
+	s.unescaped = s.unescaped[:0]
+	for rest := s.rest[len(`"`):]; ; {
+		run, _, _ := bytes.Cut(rest, []byte(`\`))
+		if end := bytes.IndexByte(run, '"'); end >= 0 {
+			s.unescaped = append(s.unescaped, run[:end]...)
+			*dst = string(s.unescaped)
+			s.rest = rest[end+len(`"`):]
+			return true
 		}
+		rest = rest[len(run):]
+		// Go's escapes mean what JSON's do. The two that it lacks, \/ and surrogate pairs, are errors.
+		escape := string(rest[:min(len(rest), longestEscape)])
+		r, _, tail, err := strconv.UnquoteChar(escape, '"')
+		if err != nil {
+			return false
+		}
+		s.unescaped = utf8.AppendRune(append(s.unescaped, run...), r)
+		rest = rest[len(escape)-len(tail):]
 	}
-	return false
 }
 
 func (s *scanner) time() bool {

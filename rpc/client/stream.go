@@ -42,6 +42,7 @@ type Stream struct {
 	socket  *websocket.Conn // nil between connections
 	cursor  cursor          // just past batch
 	message bytes.Buffer
+	packed  []wire.Event // batch as the daemon sent it
 	batch   []wire.Event
 	err     error // what ended the stream
 }
@@ -195,10 +196,11 @@ func (s *Stream) readBatch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.batch, err = decodeEvents(message, s.batch[:0])
+	s.packed, err = decodeEvents(message, s.packed[:0])
 	if err != nil {
 		return fmt.Errorf("cannot decode the daemon's events: %w", err)
 	}
+	s.batch = appendUnpacked(s.batch[:0], s.packed)
 	s.unread = s.batch
 	for i := range s.batch {
 		s.cursor.advance(&s.batch[i])
@@ -267,10 +269,21 @@ func (s *Stream) closesSoon(ctx context.Context) bool {
 	return err != nil && ctx.Err() == nil
 }
 
-// subscribe makes the connection's only call. The daemon sends the reply ahead
-// of any event.
+// subscribe opens the connection's only subscription.
 func (s *Stream) subscribe(ctx context.Context) error {
 	method, params := s.cursor.request()
+	err := s.request(ctx, method, params)
+	logs, follows := params.(wire.LogsParams)
+	if follows && wire.CodeOf(err) == wire.CodeInvalidParams {
+		// The daemon, or the agent's node, may be of a release that has no blocks.
+		logs.Blocks = false
+		return s.request(ctx, method, logs)
+	}
+	return err
+}
+
+// request makes a call that opens a subscription. The daemon sends the reply ahead of any event.
+func (s *Stream) request(ctx context.Context, method string, params any) error {
 	message, err := encodeRequest(1, method, params)
 	if err != nil {
 		return err

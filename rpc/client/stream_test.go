@@ -98,7 +98,7 @@ func TestFollowResumesAfterItsLastLine(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	const rest = `,"level":"warn","follow":true,"batch":true}`
+	const rest = `,"level":"warn","follow":true,"batch":true,"blocks":true}`
 	req := resumed(t, f, stream, "logs", `{"agent_id":"A","after":10`+rest, at(10))
 	deliver(t, req, stream, line("A", 11), gap("A", 12, 40))
 	req.crash()

@@ -7,5 +7,5 @@ import "embed"
 
 // Modules has the client's connection code, in the folder src.
 //
-//go:embed src/errors.js src/keys.js src/link.js src/pages.js src/silence.js src/socket.js
+//go:embed src/blocks.js src/errors.js src/keys.js src/link.js src/pages.js src/silence.js src/socket.js
 var Modules embed.FS

@@ -32,6 +32,8 @@ type faultProxy struct {
 	links  []*proxyLink
 	// tearing says that the daemon's next message is to be torn.
 	tearing bool
+	// spoilingBlocks says that the daemon is not to recognise the param "blocks".
+	spoilingBlocks bool
 	// losing is the method whose next call is to lose its reply.
 	losing string
 	// calls has the params of each call that was passed on, by method.
@@ -113,6 +115,13 @@ func (p *faultProxy) tear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.tearing = true
+}
+
+// spoilBlocks misspells the param "blocks" from now on, so that the daemon refuses it as an older one does.
+func (p *faultProxy) spoilBlocks() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.spoilingBlocks = true
 }
 
 // loseReply delivers the next call of a method, and closes its connection in place of the reply.
@@ -224,6 +233,10 @@ func (p *faultProxy) fromClient(link *proxyLink, frame socketFrame) ([]byte, boo
 		link.subscriptions++
 	case method == "unsubscribe":
 		link.subscriptions--
+	}
+	if key := bytes.Index(frame.payload, []byte(`"blocks"`)); key >= 0 && p.spoilingBlocks {
+		masked := frame.raw[len(frame.raw)-len(frame.payload):]
+		masked[key+1] ^= 'b' ^ 'c'
 	}
 	if method == p.losing {
 		p.losing = ""

@@ -226,6 +226,8 @@ func (p *player) cause(fault string) {
 		p.proxy.stall()
 	case "tear":
 		p.proxy.tear()
+	case "no_blocks":
+		p.proxy.spoilBlocks()
 	default:
 		p.t.Fatalf("%q is no fault", fault)
 	}

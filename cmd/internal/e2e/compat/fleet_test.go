@@ -53,6 +53,22 @@ func (d daemon) awaitOnline(count int) {
 	})
 }
 
+// expectToFollow has this version's client follow a finished agent, and compares that with a page of its log.
+func (d daemon) expectToFollow(ctx context.Context, agentID string) {
+	whole := wire.LogsParams{AgentID: agentID, After: new(uint64(0)), Limit: 10000}
+	log, err := d.Client("").Follow(ctx, whole)
+	expect.OK(d.t, err)
+	defer log.Close()
+	var lines []wire.Event
+	for e, err := range log.All(ctx) {
+		expect.OK(d.t, err)
+		if e.Type != wire.EventEnd {
+			lines = append(lines, e)
+		}
+	}
+	expect.Equal(d.t, "the lines that were followed", lines, call[wire.LogPage](d, "logs", whole).Lines)
+}
+
 // workAcross uses the node far, which has the given name, through the node near.
 func workAcross(near, far daemon, name string) {
 	t := near.t
@@ -78,6 +94,9 @@ func workAcross(near, far daemon, name string) {
 	expect.Equal(t, "the agent's node", agent.Node, name)
 	near.awaitMoreLines(agent.AgentID)
 	expect.Equal(t, "state after stop", near.act("stop", agent.AgentID).State, wire.StateStopped)
+	for _, through := range []daemon{near, far} {
+		through.expectToFollow(ctx, agent.AgentID)
+	}
 	for e, err := range events.All(ctx) {
 		expect.OK(t, err)
 		if e.AgentID == agent.AgentID {

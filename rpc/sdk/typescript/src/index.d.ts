@@ -91,7 +91,7 @@ export interface ErrorDetails extends Partial<ErrorData> {
 
 /** The methods that `call` takes. The client itself uses the others, which belong to one connection. */
 export type Method = Exclude<keyof Methods, "subscribe" | "unsubscribe" | "authenticate">;
-export type Params<M extends Method> = M extends "logs" ? Omit<LogsParams, "follow" | "batch"> : Methods[M]["params"];
+export type Params<M extends Method> = M extends "logs" ? Omit<LogsParams, "follow" | "batch" | "blocks"> : Methods[M]["params"];
 export type Result<M extends Method> = M extends "logs"
   ? { lines: LogLineEvent[]; gaps?: GapEvent[]; more: boolean }
   : Methods[M]["result"];

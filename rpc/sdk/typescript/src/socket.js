@@ -1,5 +1,6 @@
 // JSON-RPC over one WebSocket, for as long as it lasts.
 
+import { unpack } from "./blocks.js";
 import { AcpdError, disconnected, fromReply } from "./errors.js";
 
 /** @import { Event, Subscription } from "./api.js" */
@@ -30,7 +31,7 @@ const LARGE_REPLIES = new Set([
  * before a promise could settle.
  * @typedef {object} Listener
  * @property {(reply: Subscription) => void} onOpen
- * @property {(events: Event[], size: number) => void} onEvents The size is the length of their message.
+ * @property {(events: Event[], size: number) => void} onEvents The size is about the length of their JSON.
  * @property {() => void} [onClose] The socket has closed under the subscription.
  */
 
@@ -152,7 +153,24 @@ export class Socket {
         listener.onOpen(reply);
         resolve(reply);
       };
-      this.#send(method, { ...params, batch: true }, begin, reject);
+      const batched = { ...params, batch: true };
+      if (method === "logs") this.#follow(batched, begin, reject);
+      else this.#send(method, batched, begin, reject);
+    });
+  }
+
+  /**
+   * Asks for a log in blocks, or else in lines: the daemon, or the agent's node, may be of a release that has no blocks.
+   * @param {object} params @param {PendingCall["resolve"]} resolve @param {(error: unknown) => void} reject
+   */
+  #follow(params, resolve, reject) {
+    this.#send("logs", { ...params, blocks: true }, resolve, (refusal) => {
+      if (refusal.reason !== "invalid_params") return reject(refusal);
+      try {
+        this.#send("logs", { ...params, blocks: undefined }, resolve, reject);
+      } catch (error) {
+        reject(error);
+      }
     });
   }
 
@@ -213,7 +231,9 @@ export class Socket {
   #deliver({ subscription, events }, size) {
     const listener = this.#listeners.get(subscription);
     if (events.at(-1)?.type === "End") this.#listeners.delete(subscription);
-    listener?.onEvents(events, size);
+    if (!listener) return;
+    const unpacked = unpack(events, size);
+    listener.onEvents(unpacked.events, unpacked.size);
   }
 }
 

@@ -12,6 +12,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 from websockets.protocol import State
 
+from ._blocks import unpack
 from ._errors import AcpdError, client_closed, from_reply
 from ._message import Params, decode, encode_request
 from ._socket import Socket
@@ -50,7 +51,7 @@ class Listener:
 
     on_open: Callable[[Subscription], None]
     on_events: Callable[[list[Event], int], None]
-    """Is given a batch, and the bytes that its message had."""
+    """Is given a batch, and about how many bytes it has as JSON."""
     named: asyncio.Future[str] | None = None
     """Is set once the call is sent. It gives the subscription's id, or "" if there is none."""
     wanted: bool = True
@@ -114,9 +115,13 @@ class Connection:
                 await self.call(method, params, listener)
                 return
             except AcpdError as error:
-                if error.reason != "limit_exceeded" or not leaving:
+                if error.reason == "invalid_params" and "blocks" in params:
+                    # The daemon, or the agent's node, may be of a release that has no blocks.
+                    params = {key: value for key, value in params.items() if key != "blocks"}
+                elif error.reason == "limit_exceeded" and leaving:
+                    await asyncio.wait(leaving)
+                else:
                     raise
-            await asyncio.wait(leaving)
 
     def unsubscribe(self, listener: Listener) -> None:
         """Give the listener nothing more, and end its subscription once the daemon has named it."""
@@ -214,7 +219,7 @@ class Connection:
         if events[-1]["type"] == "End":
             del self._listeners[subscription]
         if listener.wanted:
-            listener.on_events(events, size)
+            listener.on_events(*unpack(events, size))
 
     async def _drop_when_silent(self, silence_timeout: float) -> None:
         interval = silence_timeout / _CHECKS_BEFORE_DROP

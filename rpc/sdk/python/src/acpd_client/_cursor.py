@@ -48,7 +48,7 @@ class LogCursor:
     method = "logs"
 
     def __init__(self, params: Params) -> None:
-        self.params = params | {"follow": True, "batch": True}
+        self.params = params | {"follow": True, "batch": True, "blocks": True}
 
     def pin(self, opened: Subscription) -> None:
         self.params["agent_id"] = opened["agent_id"]
