@@ -61,7 +61,7 @@ func (s *Socket) Call(ctx context.Context, method string, params, result any) er
 	return reply.Outcome(result)
 }
 
-// Events reads the next event or batch of events.
+// Events reads the next event or batch of events. The lines of a block come as events of their own.
 func (s *Socket) Events(ctx context.Context) ([]Event, error) {
 	m, err := s.Receive(ctx)
 	if err != nil {
@@ -72,7 +72,7 @@ func (s *Socket) Events(ctx context.Context) ([]Event, error) {
 		Events []Event `json:"events"`
 	}
 	if err := json.Unmarshal(m.Params, &params); err != nil || m.Method == "events" {
-		return params.Events, err
+		return unpackBlocks(params.Events), err
 	}
-	return []Event{params.Event}, nil
+	return unpackBlocks([]Event{params.Event}), nil
 }

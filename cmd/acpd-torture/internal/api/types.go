@@ -42,6 +42,7 @@ type Params struct {
 	Types      []string          `json:"types,omitempty"`
 	Follow     bool              `json:"follow,omitempty"`
 	Batch      bool              `json:"batch,omitempty"`
+	Blocks     bool              `json:"blocks,omitempty"`
 }
 
 // State is that of an agent, a run or an approval.
@@ -121,11 +122,12 @@ type Event struct {
 	Reason   string `json:"reason,omitempty"`
 	ExitCode *int   `json:"exit_code,omitempty"`
 
-	Line    uint64 `json:"line,omitempty"`
-	Stream  string `json:"stream,omitempty"`
-	Message string `json:"message,omitempty"`
-	To      uint64 `json:"to,omitempty"`
-	From    uint64 `json:"from,omitempty"`
+	Line    uint64    `json:"line,omitempty"`
+	Stream  string    `json:"stream,omitempty"`
+	Message string    `json:"message,omitempty"`
+	To      uint64    `json:"to,omitempty"`
+	From    uint64    `json:"from,omitempty"`
+	Block   *LogBlock `json:"block,omitempty"`
 
 	Update   *Update   `json:"update,omitempty"`
 	Approval *Approval `json:"approval,omitempty"`

@@ -44,7 +44,7 @@ var errNoEnd = errors.New("the end of the log has not come")
 // follow reads an agent's log through the other nodes, until the agent has finished.
 func (c *caller) follow(ctx context.Context, a placedAgent) {
 	got := &history.Subscriber{Name: c.name, AgentID: a.id}
-	p := api.FleetParams{Params: api.Params{AgentID: a.id, After: new(uint64), Follow: true, Batch: c.OneIn(2)}}
+	p := api.FleetParams{Params: api.Params{AgentID: a.id, After: new(uint64), Follow: true, Batch: c.OneIn(2), Blocks: c.OneIn(2)}}
 	read := func(socket *api.Socket) (done bool, err error) {
 		events, err := socket.Events(ctx)
 		for _, e := range events {

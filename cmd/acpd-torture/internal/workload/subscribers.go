@@ -160,7 +160,8 @@ func (s *subscriber) listenUntil(ctx context.Context, method string, take func(a
 
 // follow reads an agent's log as it is printed, until the agent has finished.
 func (c *caller) follow(ctx context.Context, id string) {
-	s := &subscriber{Workload: c.Workload, client: c.transport.client, cursor: api.Params{AgentID: id, After: new(uint64), Follow: true, Batch: c.oneIn(2)}}
+	from := api.Params{AgentID: id, After: new(uint64), Follow: true, Batch: c.oneIn(2), Blocks: c.oneIn(2)}
+	s := &subscriber{Workload: c.Workload, client: c.transport.client, cursor: from}
 	s.Name, s.AgentID = "the follower of "+id, id
 	err := s.listenUntil(ctx, "logs", func(e api.Event) error {
 		if e.Type == api.End {

@@ -61,6 +61,10 @@ func TestLinesCrossOnlyWhileFollowed(t *testing.T) {
 	a.ok("stop", about(agent))
 	events := remote.until("the end", func(e wire.Event) bool { return e.Type == wire.EventEnd })
 	counts(t, events[:len(events)-1])
+
+	inBlocks := a.watch("logs", harness.Obj{"agent_id": agent.AgentID, "after": 1, "follow": true, "blocks": true})
+	first := inBlocks.until("a block", func(e wire.Event) bool { return e.Block != nil })[0]
+	expect.Equal(t, "the first line in blocks", first.Block.Line, 2)
 }
 
 func TestAFollowEndsAloudWhenItsNodeGoes(t *testing.T) {
