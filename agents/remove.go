@@ -1,9 +1,12 @@
 package agents
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -20,6 +23,8 @@ import (
 const (
 	// expiryWorkers is how many expired agents are removed at once, so that they share transactions.
 	expiryWorkers = 64
+	// trashAtOnce is how many directories of removed agents are forgotten in one transaction.
+	trashAtOnce = 256
 	// A removal gives a shim this long to write its exit record, and then the daemon this long to store it.
 	exitRecordTimeout = time.Second
 	exitCommitTimeout = 5 * time.Second
@@ -170,7 +175,47 @@ func (reg *Registry) ExpireEnded(ctx context.Context, cutoff time.Time) error {
 		})
 	}
 	removals.Wait()
-	return reg.journal.DeleteWhile(store.Trash, func(id, _ []byte) (bool, error) {
-		return true, os.RemoveAll(reg.journal.LogDir(string(id)))
-	})
+	return reg.emptyTrash()
+}
+
+// emptyTrash deletes the directories of removed agents. It forgets them only once that
+// has been flushed, or a power cut could bring back a directory that nothing knows of.
+func (reg *Registry) emptyTrash() error {
+	for {
+		var ids [][]byte
+		err := reg.journal.View(func(tx store.Tx) error {
+			for id := range tx.Ascend(store.Trash, nil) {
+				if len(ids) == trashAtOnce {
+					break
+				}
+				ids = append(ids, bytes.Clone(id))
+			}
+			return nil
+		})
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		if err := reg.deleteDirs(ids); err != nil {
+			return err
+		}
+		err = reg.journal.Commit(events.Change{Kind: events.Freeing, Write: func(tx store.Tx) error { return tx.Delete(store.Trash, ids...) }})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// deleteDirs deletes the directories of one or more agents, and flushes the one that held them.
+func (reg *Registry) deleteDirs(ids [][]byte) error {
+	var dir string
+	for _, id := range ids {
+		dir = reg.journal.LogDir(string(id))
+		if err := os.RemoveAll(dir); err != nil {
+			return err
+		}
+	}
+	if err := osfile.Sync(filepath.Dir(dir)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"syscall"
 	"time"
 
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events"
 	"github.com/acpd/acpd/events/audit"
@@ -38,7 +40,7 @@ func (h backupHandlers) take(c *call, _ wire.Empty) (wire.Backup, error) {
 		return manifest, err
 	}
 	err := h.journal.Archive(archive, manifest)
-	if errors.Is(err, store.ErrNoRoom) {
+	if errors.Is(err, store.ErrNoRoom) || osfile.DiskFull(err) || osfile.OutOfDescriptors(err) || errors.Is(err, syscall.EIO) {
 		err = wire.Errorf(wire.CodeUnavailable, "cannot take a backup: %v", err)
 	}
 	return manifest, err

@@ -39,8 +39,8 @@ var boundedSabotages = map[string]sabotage{
 	},
 	"the folder of an expired agent comes back": {
 		file:   "agents/remove.go",
-		sound:  "return true, os.RemoveAll(reg.journal.LogDir(string(id)))",
-		broken: "return true, os.MkdirAll(reg.journal.LogDir(string(id)), 0o700)",
+		sound:  "os.RemoveAll(dir); err != nil",
+		broken: "os.MkdirAll(dir, 0o700); err != nil",
 		only:   "retention", kind: check.Kept, about: "folder .* never expired",
 	},
 	"events expire after a tenth of the retention": {

@@ -113,8 +113,11 @@ func (c *checker) diskBound(survey history.Survey) {
 	lately := c.lately(survey.Window)
 	for _, folder := range survey.Folders {
 		used += folder.Log
+		switch l := c.tenancies[folder.AgentID]; {
+		case l != nil && c.isBeingDeleted(l, lately):
+			allowed += folder.Log
 		// The daemon checks the disk up to a second after an agent has finished.
-		if l := c.tenancies[folder.AgentID]; l == nil || l.finished.IsZero() || l.finished.After(lately.From) {
+		case l == nil || l.finished.IsZero() || l.finished.After(lately.From):
 			allowed += min(folder.Log, logOvershoot)
 		}
 		if folder.Log > c.Retention.LogMaxSize {
@@ -124,6 +127,14 @@ func (c *checker) diskBound(survey history.Survey) {
 	if used > c.Retention.MaxDisk+allowed {
 		c.find(Kept, "logs take %d bytes at %s, which passes max_disk by more than %d", used, clock(survey.To), allowed)
 	}
+}
+
+// isBeingDeleted reports whether an agent's record has gone, and the daemon has had no time since to delete its folder.
+func (c *checker) isBeingDeleted(l *lifetime, lately history.Window) bool {
+	if l.missed.IsZero() || l.missed.After(lately.To) {
+		return false
+	}
+	return l.missed.After(lately.From) || during(c.Shortages, lately) || during(c.FailedWrites, lately)
 }
 
 // printout checks a reading of a log whose lines are those of the original by a time.
