@@ -6,6 +6,9 @@ import "github.com/acpd/acpd/cmd/acpd-torture/internal/check"
 
 const judgeAgentForExpiry = "if ctx.Err() != nil || !expired(a.latest.Load().record) {"
 
+// timeForACrowd lets loud agents, which come late in a run, print and be looked at.
+var timeForACrowd = []string{"-duration", "12s"}
+
 var boundedSabotages = map[string]sabotage{
 	"agents expire after a tenth of the retention": {
 		file:   "daemon/retention.go",
@@ -47,7 +50,7 @@ var boundedSabotages = map[string]sabotage{
 		file:   "daemon/retention.go",
 		sound:  "d.journal.Prune(cutoff),",
 		broken: "d.journal.Prune(time.Now().Add(-d.config.Retention/10)),",
-		only:   "retention", flags: []string{"-duration", "8s"}, kind: check.Lost, about: "gap for event .* only .* old",
+		only:   "retention", kind: check.Lost, about: "gap for event .* only .* old",
 	},
 	"a gap for events ends one too soon": {
 		file:   "events/merge.go",
@@ -59,13 +62,13 @@ var boundedSabotages = map[string]sabotage{
 		file:   "events/logs.go",
 		sound:  "gapEvent(f.id, line.Number,",
 		broken: "gapEvent(f.id, line.Number+1,",
-		only:   "retention", kind: check.Lost, about: "with no gap for them",
+		only:   "retention", flags: timeForACrowd, kind: check.Lost, about: "with no gap for them",
 	},
 	"nothing is freed at max_disk": {
 		file:   "daemon/maxdisk.go",
 		sound:  "over := l.measure() > l.max",
 		broken: "over := l.measure() > 10*l.max",
-		only:   "retention", kind: check.Kept, about: "passes max_disk",
+		only:   "retention", flags: timeForACrowd, kind: check.Kept, about: "passes max_disk",
 	},
 
 	"a backup lacks its end": {

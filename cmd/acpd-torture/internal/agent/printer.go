@@ -12,6 +12,7 @@ import (
 )
 
 // RolePrinter prints on standard output alone, so that the nth line of its log is its nth line.
+// Its ledger goes by its name, and says only that it has printed all.
 var RolePrinter = role("printer", printLongLines)
 
 // A Printout is what a printer does: it prints Lines with a Rest after each, and exits with 0 unless it Lingers.
@@ -22,7 +23,7 @@ type Printout struct {
 	Lingers bool
 }
 
-func printLongLines(_, encodedPrintout string) error {
+func printLongLines(ledgers, encodedPrintout string) error {
 	var p Printout
 	if err := json.Unmarshal([]byte(encodedPrintout), &p); err != nil {
 		return err
@@ -36,6 +37,11 @@ func printLongLines(_, encodedPrintout string) error {
 	if p.Lingers {
 		linger()
 	}
+	book, err := ledger.Open(ledgers, p.Name, time.Now().UnixNano())
+	if err != nil {
+		return err
+	}
+	book.Note(ledger.Entry{Kind: ledger.Exiting})
 	os.Exit(0)
 	return nil
 }

@@ -28,7 +28,7 @@ const surveyInterval = 400 * time.Millisecond
 const (
 	agentExpired  Activity = "agents that expired"
 	runExpired    Activity = "runs that expired"
-	diskPressed   Activity = "times that loud agents passed max_disk or log_max_size"
+	diskPressed   Activity = "crowds of agents that printed over twice max_disk"
 	linesDropped  Activity = "readings of a log that had a gap"
 	eventsDropped Activity = "gaps for events that had expired"
 )
@@ -83,7 +83,7 @@ func (p *retention) work(ctx, stress context.Context) {
 		tenant.keepSurveying, tenant.keepPressing, tenant.keepPrinting, tenant.keepLingering, tenant.keepConversing, tenant.keepHolding,
 	} {
 		// The first way is a WebSocket, which a survey needs.
-		t := tenant{p.newCaller(fmt.Sprint(history.Tenant, i), p.ways[i%len(p.ways)])}
+		t := tenant{p.newCaller(fmt.Sprint(history.Tenant, i), p.ways[i%len(p.ways)]), p.ledgerDir}
 		working.Go(func() {
 			defer t.hangUp()
 			job(t, ctx, stress)
@@ -130,7 +130,7 @@ func (t tenant) noteSurvey(ctx context.Context) (history.Survey, error) {
 
 // readBack waits until everything has expired, and has the watchers catch up.
 func (p *retention) readBack(ctx context.Context) error {
-	t, began := tenant{p.newCaller("last surveyor", p.ways[0])}, time.Now()
+	t, began := tenant{p.newCaller("last surveyor", p.ways[0]), p.ledgerDir}, time.Now()
 	defer t.hangUp()
 	for {
 		overdue, err := p.remains(ctx, t, began)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/agent"
@@ -25,13 +26,16 @@ const (
 const (
 	// A loud printer passes log_max_size, and a crowd of them passes max_disk by more than the manual lets them.
 	loudLines = boundedLogSize * 9 / 8 / ledger.LongLineBytes
-	crowdSize = 3
+	crowdSize = 4
 	// holdTime keeps an agent or a run alive for longer than the retention.
 	holdTime = retentionPeriod * 3 / 2
 )
 
 // A tenant gives the daemon work that is soon over, and never removes any.
-type tenant struct{ *caller }
+type tenant struct {
+	*caller
+	ledgerDir string
+}
 
 // admit records an agent or a run that has been acknowledged.
 func (t tenant) admit(a history.Admission) {
@@ -47,7 +51,7 @@ func (t tenant) noteReading(reading history.LogReading) {
 
 func (t tenant) startPrinter(ctx context.Context, p agent.Printout) (history.Admission, error) {
 	t.record(func(h *history.History) { h.Retention.Printouts[p.Name] = p.Lines })
-	params := api.Params{Name: p.Name, IdempotencyKey: p.Name, Restart: "never", Command: []string{t.Self, agent.RolePrinter, "-", string(api.Encode(p))}}
+	params := api.Params{Name: p.Name, IdempotencyKey: p.Name, Restart: "never", Command: []string{t.Self, agent.RolePrinter, t.ledgerDir, string(api.Encode(p))}}
 	var status api.DatedStatus
 	began := time.Now()
 	err := t.call(ctx, "start", params, &status)
@@ -87,22 +91,19 @@ func (t tenant) keepLingering(ctx, stress context.Context) {
 	}
 }
 
-// keepPressing has a crowd of loud printers and a single one take turns, with time between them in which only the retention acts.
+// keepPressing has a crowd of loud printers and a single one take turns. Before
+// the first and between them there is time in which only the retention acts.
 func (t tenant) keepPressing(ctx, stress context.Context) {
-	for n := 0; sleep(stress, retentionPeriod+t.upTo(min(time.Duration(n), 4)*retentionPeriod)); n++ {
+	for !t.hasDone(agentExpired, runExpired, eventsDropped) && sleep(stress, retryDelay) {
+		continue
+	}
+	for n := 0; stress.Err() == nil; n++ {
 		began := time.Now()
-		var crowd sync.WaitGroup
-		for i := range []int{crowdSize, 1}[n%2] {
-			name := fmt.Sprint(loudPrefix, n, "-", i)
-			member := tenant{t.newCaller(name, t.transport)}
-			crowd.Go(func() {
-				defer member.hangUp()
-				// All but the first are followed too late for their first lines.
-				member.print(ctx, agent.Printout{Name: name, Lines: loudLines, Rest: member.upTo(time.Millisecond)}, time.Duration(i)*time.Second)
-			})
+		if n%2 == 0 {
+			t.pressWithCrowd(ctx, stress, n)
+		} else {
+			t.printLoudly(ctx, fmt.Sprint(loudPrefix, n), 1)
 		}
-		crowd.Wait()
-		t.count(diskPressed)
 		for t.hasLoudAgents(ctx) && sleep(stress, surveyInterval) {
 			continue
 		}
@@ -111,7 +112,43 @@ func (t tenant) keepPressing(ctx, stress context.Context) {
 			pressure.To = pressure.To.Add(24 * time.Hour)
 		}
 		t.record(func(h *history.History) { h.Retention.Pressures = append(h.Retention.Pressures, pressure) })
+		sleep(stress, retentionPeriod+t.upTo(5*retentionPeriod))
 	}
+}
+
+func (t tenant) hasDone(activities ...Activity) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return !slices.ContainsFunc(activities, func(a Activity) bool { return t.done[a] == 0 })
+}
+
+// pressWithCrowd tries again until the faults have spared all of a crowd but one.
+func (t tenant) pressWithCrowd(ctx, stress context.Context, n int) {
+	for try := 0; stress.Err() == nil; try++ {
+		if t.printLoudly(ctx, fmt.Sprint(loudPrefix, n, "-", try), crowdSize) >= crowdSize-1 {
+			t.count(diskPressed)
+			return
+		}
+	}
+}
+
+// printLoudly runs loud printers side by side, and returns how many printed all.
+func (t tenant) printLoudly(ctx context.Context, name string, printers int) int {
+	var crowd sync.WaitGroup
+	var finished atomic.Int64
+	for i := range printers {
+		member := tenant{t.newCaller(fmt.Sprint(name, "-", i), t.transport), t.ledgerDir}
+		crowd.Go(func() {
+			defer member.hangUp()
+			// All but the first are followed late, when their first lines may have gone.
+			member.print(ctx, agent.Printout{Name: member.name, Lines: loudLines}, time.Duration(i)*400*time.Millisecond)
+			if entries, _ := ledger.Read(t.ledgerDir, member.name); len(entries) > 0 { // one that cannot be read is not counted
+				finished.Add(1)
+			}
+		})
+	}
+	crowd.Wait()
+	return int(finished.Load())
 }
 
 func (t tenant) hasLoudAgents(ctx context.Context) bool {
