@@ -98,7 +98,7 @@ func (c *checker) excuseLostOutput(l *lifetime, by time.Time) bool {
 	switch {
 	case c.mayHaveDied(l.AgentID, unfinished):
 		c.Excused["readings of logs that a killed shim or a power cut had cut short"]++
-	case c.mayBeDropped(end, by) && during(c.FullDisks, history.Window{From: end, To: by}):
+	case c.mayBeDropped(end, by) && c.couldNotWrite(history.Window{From: end, To: by}):
 		c.Excused["readings of logs that expired before their record on a full disk"]++
 	default:
 		return false
