@@ -40,7 +40,7 @@
 // Locks are taken in this order: a recipient's and a conversation's (both in package
 // turns), an agent's, the journal's, and last the index's or the budgets'. The
 // lock of the shares is taken inside an agent's, and outside the budgets'. The locks
-// of a shim's link and of the turn service are also taken inside an agent's. Nobody
+// of a shim's link, the stop wave and the turn service are also taken inside an agent's. Nobody
 // holds the locks of two agents. Readers take no agent's lock, but load its latest snapshot.
 //
 // An agent's lock covers the commit of its record, and the queueing of commands for its

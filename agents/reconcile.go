@@ -180,7 +180,9 @@ func (a *Agent) updateShim(st shim.Status) *postedCommand {
 			timeout = r.Grace // however long the daemon was away, the stop signal comes first
 		}
 		conn.deadline = r.Deadline
-		return a.post(shim.Command{Op: shim.OpStop, Reason: r.Reason, Timeout: timeout, Note: r.Attempt.StopNote, FlushDelay: a.registry.flushDelay()})
+		return a.post(shim.Command{
+			Op: shim.OpStop, Reason: r.Reason, Timeout: timeout, Note: r.Attempt.StopNote, FlushDelay: a.registry.stops.delayFlush(conn.link),
+		})
 	}
 	if conn.countCommand.timedOut() {
 		a.postCounts()

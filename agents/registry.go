@@ -43,6 +43,7 @@ type Registry struct {
 	index     *index
 	budgets   budgets
 	shares    shares
+	stops     stopWave
 	providers atomic.Pointer[[]provider.Provider]
 	daemon    atomic.Pointer[launch.Daemon]
 	profiles  atomic.Pointer[[]config.Profile]
@@ -51,8 +52,6 @@ type Registry struct {
 	// launchSlots bounds the shims that are starting up. More at once would be
 	// no quicker, and would leave no processor time for anything else.
 	launchSlots chan struct{}
-	// stopsToSignal counts the calls to stop whose shims have not yet sent the signal.
-	stopsToSignal atomic.Int64
 	// logGrowth is how much each log was last allowed to grow.
 	logGrowth atomic.Int64
 

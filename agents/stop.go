@@ -3,7 +3,6 @@ package agents
 import (
 	"context"
 	"encoding/json"
-	"runtime"
 	"time"
 
 	"github.com/acpd/acpd/config/wire"
@@ -18,7 +17,7 @@ func (a *Agent) Stop(ctx context.Context, timeout *wire.Duration, auditRecord *w
 }
 
 func (a *Agent) stop(ctx context.Context, reason wire.Reason, timeout *wire.Duration, auditRecord *wire.AuditRecord) (wire.Status, error) {
-	a.registry.stopsToSignal.Add(1)
+	a.registry.stops.join()
 	var stop *postedCommand
 	snap, err := a.control(ctx, func() (_ *snapshot, err error) {
 		r := a.record
@@ -45,7 +44,7 @@ func (a *Agent) stop(ctx context.Context, reason wire.Reason, timeout *wire.Dura
 	if err == nil {
 		err = snap.cannot("stop", unlessEnded(stop.wait()))
 	}
-	a.registry.stopsToSignal.Add(-1)
+	a.registry.stops.leave()
 	if err == nil {
 		snap, err = snap.awaitStopped(ctx)
 	}
@@ -57,15 +56,6 @@ func (a *Agent) stop(ctx context.Context, reason wire.Reason, timeout *wire.Dura
 		a.writeStopMarker(snap.Attempt.Number)
 	}
 	return status, nil
-}
-
-// flushDelay returns about how long it will take until the other agents that are being stopped have
-// had their signal. Flushing and exiting cost a shim more than signalling, so in a stop of many
-// agents every signal goes first. A lone stop has no delay.
-func (reg *Registry) flushDelay() time.Duration {
-	const timeToSignal, longest = time.Millisecond, 100 * time.Millisecond
-	others := max(reg.stopsToSignal.Load()-1, 0)
-	return min(time.Duration(others)*timeToSignal/time.Duration(runtime.GOMAXPROCS(0)), longest)
 }
 
 // A stopNote is what is stored with a stop. The shim keeps a copy, because on

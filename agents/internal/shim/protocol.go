@@ -228,6 +228,8 @@ const (
 	OpResume Op = "resume"
 	// OpStop begins to end the tree. Of several, the earliest deadline stands.
 	OpStop Op = "stop"
+	// OpFlush ends the FlushDelay of a stop.
+	OpFlush Op = "flush"
 	// OpAllow sets a new Allowance.
 	OpAllow Op = "allow"
 	// OpSend writes Frame to the agent, unless its Number has been sent.
@@ -258,8 +260,8 @@ type Command struct {
 	Frame     json.RawMessage `json:"frame,omitempty"`
 	Report    Report          `json:"report,omitzero"`
 	Share     control.Amount  `json:"share,omitzero"`
-	// FlushDelay comes with a stop. Once its tree has gone, the shim waits until this long after
-	// the command before it flushes, which leaves the processors to shims that have yet to signal theirs.
+	// FlushDelay comes with a stop. The shim does not flush its log and exit until this long after
+	// it, or until [OpFlush]. That leaves the processors to shims that have yet to signal their trees.
 	FlushDelay time.Duration `json:"flush_delay,omitempty"`
 }
 

@@ -101,11 +101,22 @@ func (s *supervisor) supervise() {
 	s.exit.CPUTimeMS = cpuTime.Milliseconds()
 	s.exit.Runtime = s.runtime()
 	s.exit.At = time.Now().UTC()
-	time.Sleep(time.Until(s.flushAt))
+	s.awaitTimeToFlush()
 	s.statuses.update(func(st *Status) {
 		st.Exit = &s.exit
 		st.StuckProcess = ""
 	})
+}
+
+// awaitTimeToFlush carries out commands until flushAt, which one of them may change.
+func (s *supervisor) awaitTimeToFlush() {
+	for time.Now().Before(s.flushAt) {
+		select {
+		case r := <-s.requests:
+			r.done <- s.execute(r.Command)
+		case <-time.After(time.Until(s.flushAt)):
+		}
+	}
 }
 
 // sooner returns the shorter of two waits, of which 0 is the longest.
@@ -292,6 +303,9 @@ func (s *supervisor) execute(c Command) *wire.Error {
 		})
 		s.beginKill(c.Timeout)
 		s.flushAt = time.Now().Add(c.FlushDelay)
+		return nil
+	case OpFlush:
+		s.flushAt = time.Time{}
 		return nil
 	case OpPause, OpResume:
 		if ending {
