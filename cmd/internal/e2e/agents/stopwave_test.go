@@ -11,7 +11,6 @@ import (
 
 // Shims that are stopped together wait for each other's signals before they flush, but must not depend on them.
 func TestAFrozenShimDoesNotKeepOtherStopsFromEnding(t *testing.T) {
-	t.Parallel()
 	r := serve(t, "")
 	frozen := r.sh(idle)
 	shim := r.ShimOf(frozen)
