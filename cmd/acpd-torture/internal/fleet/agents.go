@@ -87,20 +87,21 @@ func (c *caller) stop(ctx context.Context, a placedAgent) {
 	}
 }
 
-// order makes one try at a call on an agent, and records the status that it is acknowledged with.
+// order makes one try at a call on an agent, and records it whatever comes of it.
 func (c *caller) order(ctx context.Context, via *node, method string, p api.FleetParams) (placedAgent, error) {
 	var reply struct {
 		api.Status
 		Node string `json:"node"`
 	}
 	began := time.Now()
-	if err := via.owner.Call(ctx, method, p, &reply); err != nil {
-		return placedAgent{}, err
+	err := via.owner.Call(ctx, method, p, &reply)
+	call := history.Call{Window: since(began), Method: method, AgentID: p.AgentID}
+	if err == nil {
+		call.AgentID, call.Status = reply.AgentID, &reply.Status
 	}
-	call := history.Call{Window: since(began), Method: method, AgentID: reply.AgentID, Status: &reply.Status}
 	if reply.State.Final() {
 		call.Survivors = host.Carrying(agent.IDVariable + "=" + reply.AgentID)
 	}
 	c.record(func(h *history.Fleet) { h.Callers.Calls = append(h.Callers.Calls, call) })
-	return placedAgent{reply.AgentID, reply.Node}, nil
+	return placedAgent{reply.AgentID, reply.Node}, err
 }

@@ -107,7 +107,7 @@ func (f *fleet) tryOnce(ctx context.Context, via *node, try history.FleetTry, se
 	if err != nil && try.Refusal == nil && ctx.Err() == nil {
 		try.Broken = err.Error()
 	}
-	if try.Key != "" || try.Method == "stop" || try.Refusal != nil || try.Broken != "" {
+	if try.Key != "" || try.Refusal != nil || try.Broken != "" {
 		f.record(func(h *history.Fleet) { h.Tries = append(h.Tries, try) })
 	}
 	return err

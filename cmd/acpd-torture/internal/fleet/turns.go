@@ -24,8 +24,11 @@ func (c *caller) talk(ctx context.Context, name string) {
 	placement := c.placement()
 	script := agent.Script{Turn: name, Chunks: 1 + c.IntN(4), Rest: c.UpTo(50 * time.Millisecond)}
 	verdicts := map[string]bool{}
-	// A prompt with no node may run twice, and nobody would decide the approvals of the other run.
-	for i := 0; placement != "" && i < c.IntN(4); i++ {
+	tools := c.IntN(3)
+	if placement == "" {
+		tools = 0 // it may run twice, and nobody would decide the approvals of the other run
+	}
+	for i := range tools {
 		tool := fmt.Sprint(name, "-tool", i)
 		script.Tools, verdicts[tool] = append(script.Tools, tool), !c.OneIn(4)
 	}

@@ -7,6 +7,7 @@ import (
 // A Fleet is the checker's whole input for the scene fleet.
 type Fleet struct {
 	// Callers has what belongs to no one node: the Calls, Turns, followers, Ledgers, Stalls and Strays.
+	// The refusals of its Calls are among the Tries.
 	Callers History
 	Nodes   []*FleetNode
 
@@ -14,7 +15,7 @@ type Fleet struct {
 	Outages   []Outage
 	SlowTimes []Window
 
-	// Tries are those that had a key, were a stop, or did not succeed.
+	// Tries are those that had a key or did not succeed.
 	Tries        []FleetTry
 	TokenChanges []FleetTokenChange
 	Subscribers  []*FleetSubscriber
