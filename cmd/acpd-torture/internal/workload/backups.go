@@ -230,11 +230,14 @@ func (p *backups) serveCopy(ctx context.Context, dataDir string) (contents histo
 	}
 	copied := &Workload{Options: p.m.Options, done: map[Activity]int{}}
 	copied.daemon = &host.Daemon{Descendants: p.m.descendants, Binary: p.m.Binary, DataDir: dataDir, ConfigFile: configFile, Log: log}
-	process, err := copied.serve(ctx)
+	process, err := copied.daemon.Launch()
 	if err != nil {
 		return contents, err
 	}
 	defer copied.daemon.Kill(process)
+	if _, err := copied.awaitServing(ctx, process); err != nil {
+		return contents, err
+	}
 	token, err := os.ReadFile(filepath.Join(dataDir, "owner.token"))
 	if err != nil {
 		return contents, err

@@ -190,6 +190,11 @@ func (m *Workload) serve(ctx context.Context) (*host.Process, error) {
 	if err != nil {
 		return nil, err
 	}
+	return m.awaitServing(ctx, p)
+}
+
+// awaitServing returns the process once it serves.
+func (m *Workload) awaitServing(ctx context.Context, p *host.Process) (*host.Process, error) {
 	select {
 	case <-p.Ready:
 		return p, nil
