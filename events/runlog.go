@@ -136,9 +136,7 @@ func (f *chunkFinder) find(runID string, seq uint64) (block *blockReader, err er
 		block, err = readBlock(last, record)
 		f.blocks[runID] = block
 	}
-	for block.Seq() < seq && block.Next() {
-	}
-	if block.Seq() != seq {
+	if !block.MoveTo(seq) {
 		return nil, err
 	}
 	return block, nil

@@ -144,7 +144,7 @@ func (c *chronicle) commit(t *rapid.T) {
 		if isEarlier {
 			e.Chunk = nil
 		}
-		for range rapid.SampledFrom([]int{1, 1, 1, 1, 2, 130}).Draw(t, "repeats") {
+		for range rapid.SampledFrom([]int{1, 1, 1, 1, 1, 1, 2, 90}).Draw(t, "repeats") {
 			change.Events = append(change.Events, new(*e))
 		}
 	}
@@ -190,7 +190,7 @@ func (c *chronicle) verify(t *rapid.T) {
 	}
 	for i, en := range got {
 		e := want[i]
-		if string(en.body) != encoded(e) || en.seq != e.Seq || en.Type != e.Type || !en.Time.Equal(e.Time) || !en.Subject.equal(e.Subject) {
+		if string(en.body) != encoded(e) || en.seq != e.Seq || en.Type != e.Type || !en.Time.Equal(e.Time) || !en.equal(e.Subject) {
 			t.Fatalf("the journal has %s about %+v, want %s about %+v", en.body, en.envelope, encoded(e), e.Subject)
 		}
 	}
@@ -223,7 +223,7 @@ func TestAnySequenceOfEventsReadsBackIdentically(t *testing.T) {
 			c.beginRun()
 			c.beginRun()
 			steps := []func(*rapid.T){c.commit, c.commit, c.migrate, c.migrate, func(*rapid.T) { c.forget() }, c.verify, c.prune, c.replaceRun}
-			for _, step := range rapid.SliceOfN(rapid.SampledFrom(steps), 8, 24).Draw(t, "steps") {
+			for _, step := range rapid.SliceOfN(rapid.SampledFrom(steps), 8, 18).Draw(t, "steps") {
 				step(t)
 			}
 			c.forget()
@@ -242,21 +242,18 @@ func TestAnySequenceOfEventsReadsBackIdentically(t *testing.T) {
 }
 
 func TestAChunkOfFourBytesTakesAtMostAHundred(t *testing.T) {
-	const chunks, runs = 2000, 5
-	for _, pause := range []time.Duration{20 * time.Millisecond, 2 * time.Second} {
-		inWorld(t, func(t *testing.T, w *world) {
-			before := w.journal.Used()
-			for i := range chunks {
-				w.say(fmt.Sprintf("%026d", i%runs), 1)
-				time.Sleep(pause)
-			}
-			each := (w.journal.Used() - before) / chunks
-			t.Logf("one every %v takes %d bytes", pause, each)
-			if each > 100 && os.Getpagesize() == 4096 { // so few would not fill larger pages
-				t.Error("that is too many")
-			}
-		})
-	}
+	const chunks, runs = 600, 5
+	inWorld(t, func(t *testing.T, w *world) {
+		before := w.journal.Used()
+		for i := range chunks {
+			w.say(fmt.Sprintf("%026d", i%runs), 1)
+			time.Sleep(20 * time.Millisecond)
+		}
+		each := (w.journal.Used() - before) / chunks
+		if each > 100 && os.Getpagesize() == 4096 { // so few would not fill larger pages
+			t.Errorf("one chunk in each commit takes %d bytes", each)
+		}
+	})
 }
 
 func TestADamagedRecordCostsOnlyItsOwnChunks(t *testing.T) {

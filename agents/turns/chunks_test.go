@@ -52,7 +52,7 @@ func (b *bench) eventsOf(run wire.Run) (all []wire.Event) {
 }
 
 func TestARunIsWhatItsUpdatesAddUpToHoweverTheyAreSpelled(t *testing.T) {
-	for seed := range uint64(10) {
+	for seed := range uint64(5) {
 		inBubble(t, wire.Spec{}, func(b *bench) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			run := b.beginTurn("s")

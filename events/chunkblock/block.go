@@ -145,6 +145,16 @@ func (c *Cursor) Next() bool {
 	return !c.steps.failed && !c.text.failed
 }
 
+// MoveTo moves forward to the chunk with a seq, and reports whether there is one.
+func (c *Cursor) MoveTo(seq uint64) bool {
+	for c.Seq() < seq {
+		if !c.Next() {
+			return false
+		}
+	}
+	return c.Seq() == seq
+}
+
 // Seq returns the seq of the current chunk, or 0 before the first.
 func (c *Cursor) Seq() uint64 { return c.chunk.Seq }
 
@@ -169,8 +179,7 @@ type Builder struct {
 // NewBuilder goes on from a block, which may have no chunks yet. It does not change that block's memory.
 func NewBuilder(b Block) *Builder {
 	c := b.Cursor()
-	for c.Next() {
-	}
+	c.MoveTo(b.Last)
 	b.text, b.steps = slices.Clip(b.text), slices.Clip(b.steps)
 	return &Builder{Block: b, previous: c.chunk}
 }

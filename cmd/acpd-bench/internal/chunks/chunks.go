@@ -95,12 +95,12 @@ func (s *Suite) Run(ctx context.Context) error {
 func (s *Suite) measure(ctx context.Context, binary string, into *samples) error {
 	return testbed.Run(ctx, func(ctx context.Context, bed *testbed.Testbed) error {
 		agent := fakeagent.Agent{Dir: bed.Path()}
-		configuration := "profiles:\n"
+		var profiles strings.Builder
 		for i := range slowRuns {
-			configuration += agent.Profile(profile(i))
+			profiles.WriteString(agent.Profile(profile(i)))
 		}
 		for _, work := range []func(*acpd.Daemon, *samples) error{s.measureLong, s.measureSlow} {
-			daemon, err := acpd.Start(ctx, bed, binary, configuration)
+			daemon, err := acpd.Start(ctx, bed, binary, "profiles:\n"+profiles.String())
 			if err != nil {
 				return err
 			}
