@@ -36,10 +36,10 @@ func (s *fleetSample) start(second int, via, placement string) {
 	s.Tries = append(s.Tries, history.FleetTry{Window: between(second, second), Method: "start", Via: via, Node: placement, Key: "key", Made: id})
 }
 
-// refuse has a stop of an agent on the node home refused at second 20.
-func (s *fleetSample) refuse(via, home, reason string) {
+// refuse has the node a refuse, at second 20, to stop an agent of the node home.
+func (s *fleetSample) refuse(home, reason string) {
 	call := refused(20, "stop", reason)
-	s.Tries = append(s.Tries, history.FleetTry{Window: call.Window, Method: call.Method, Via: via, Node: home, Refusal: call.Refusal})
+	s.Tries = append(s.Tries, history.FleetTry{Window: call.Window, Method: call.Method, Via: "a", Node: home, Refusal: call.Refusal})
 }
 
 // cut and kill add an outage of two seconds around a second.
@@ -74,16 +74,16 @@ func TestWhatAFleetsFaultsExcuse(t *testing.T) {
 			s.kill("b", 5)
 			s.kill("b", 20)
 			s.kill("b", 30)
-			s.refuse("a", "b", "unavailable")
+			s.refuse("b", "unavailable")
 		}},
 		"a refusal on a machine that stood still": {"", func(s *fleetSample) {
 			s.SlowTimes = []history.Window{between(19, 21)}
-			s.refuse("a", "b", "unavailable")
+			s.refuse("b", "unavailable")
 		}},
-		"a refusal between two outages":             {Refused, func(s *fleetSample) { s.kill("b", 15); s.kill("b", 25); s.refuse("a", "b", "unavailable") }},
-		"a refusal while a third node is down":      {Refused, func(s *fleetSample) { s.kill("c", 20); s.refuse("a", "b", "unavailable") }},
-		"a refusal about a cut-off node's own":      {Refused, func(s *fleetSample) { s.cut("a", 20); s.refuse("a", "a", "unavailable") }},
-		"an agent that a cut has made not_found":    {Refused, func(s *fleetSample) { s.cut("b", 20); s.refuse("a", "b", "not_found") }},
+		"a refusal between two outages":             {Refused, func(s *fleetSample) { s.kill("b", 15); s.kill("b", 25); s.refuse("b", "unavailable") }},
+		"a refusal while a third node is down":      {Refused, func(s *fleetSample) { s.kill("c", 20); s.refuse("b", "unavailable") }},
+		"a refusal about a cut-off node's own":      {Refused, func(s *fleetSample) { s.cut("a", 20); s.refuse("a", "unavailable") }},
+		"an agent that a cut has made not_found":    {Refused, func(s *fleetSample) { s.cut("b", 20); s.refuse("b", "not_found") }},
 		"a late revocation on a cut-off node":       {"", func(s *fleetSample) { s.cut("b", 20); s.revokeLate("a", "b") }},
 		"a late revocation on the node that did it": {Lost, func(s *fleetSample) { s.cut("a", 20); s.revokeLate("a", "a") }},
 	} {
