@@ -18,8 +18,7 @@ func (c *checker) refusalsOf(principal string) {
 
 // diskRefused reports whether the daemon may have been unable to store something in a window.
 func (c *checker) diskRefused(w history.Window) bool {
-	lately := c.lately(w)
-	return during(c.FullDisks, lately) || during(c.FailedWrites, lately)
+	return c.couldNotWrite(c.lately(w))
 }
 
 // daemonDied reports whether a daemon ended in a window, for whatever reason.
@@ -39,5 +38,5 @@ func (c *checker) processWasHarmed(agentID string, at time.Time) bool {
 	}
 	l := a.launchAt(at)
 	life := history.Window{From: l.From, To: at}
-	return c.mayHaveDied(agentID, life) || l.running == nil && (c.hadShortage(life) || c.diskRefused(life))
+	return c.mayHaveDied(agentID, life) || l.running == nil && c.hadShortage(life)
 }

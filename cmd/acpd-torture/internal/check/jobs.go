@@ -80,6 +80,13 @@ func (c *checker) jobRuns() map[string]*jobRun {
 }
 
 func (c *checker) storedFirings(runs map[string]*jobRun) (firings []*firing) {
+	// A firing whose prompt was refused does not say which process failed to start.
+	var shimKills []history.Window
+	for _, status := range c.Agents {
+		if status.Owner == history.Scheduler {
+			shimKills = append(shimKills, c.ShimKills[status.AgentID]...)
+		}
+	}
 	for i := range c.Events {
 		f := &firing{event: &c.Events[i]}
 		if f.event.Type != api.JobFired || json.Unmarshal(f.event.Firing, &f.Firing) != nil {
@@ -94,19 +101,15 @@ func (c *checker) storedFirings(runs map[string]*jobRun) (firings []*firing) {
 			c.find(Lost, "%v has no stored run", f)
 		}
 		if f.Outcome == api.FiringFailed {
-			c.failedFiring(f)
+			c.failedFiring(f, shimKills)
 		}
 	}
 	return firings
 }
 
-func (c *checker) failedFiring(f *firing) {
+func (c *checker) failedFiring(f *firing, shimKills []history.Window) {
 	w := history.Window{From: f.Time, To: f.event.Time}
-	// A prompt that is refused does not say which process failed to start.
-	harmed := slices.ContainsFunc(c.Agents, func(s api.Status) bool {
-		return s.Owner == history.Scheduler && c.mayHaveDied(s.AgentID, w)
-	})
-	if harmed || c.hadShortage(c.lately(w)) || c.diskRefused(w) {
+	if during(shimKills, w) || during(c.PowerCuts, w) || c.hadShortage(c.lately(w)) {
 		c.Excused["firings whose start a fault made fail"]++
 	} else {
 		c.find(Refused, "%v failed: %.200s", f, f.Detail)
