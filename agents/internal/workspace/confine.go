@@ -13,6 +13,10 @@ import (
 // libraryPaths are what git needs in order to start. Every agent's sandbox shows them too.
 var libraryPaths = []string{"/lib", "/lib32", "/lib64", "/usr/lib", "/usr/lib32", "/usr/lib64", "/etc/ld.so.cache", "/nix/store"}
 
+// killGroupOnTerm runs a command, and on SIGTERM kills its own process group. If bubblewrap
+// alone is ended just as it starts, it leaves a child that waits for it for ever.
+const killGroupOnTerm = `trap 'kill -KILL 0' TERM; exec 9<&0; "$@" <&9 9<&- & wait $!`
+
 // checkoutReader returns a git that reads the checkout's files, and writes to the repository of snapshots.
 // It also returns the path at which that git finds scratch.
 //
@@ -34,7 +38,7 @@ func (w Workspace) checkoutReader(bare git, scratch string) (g git, seenScratch 
 	if g.program.Path, err = filepath.EvalSymlinks(g.program.Path); err != nil {
 		return git{}, "", err
 	}
-	g.sandbox = []string{bubblewrap, "--die-with-parent", "--cap-drop", "ALL"}
+	g.sandbox = []string{"/bin/sh", "-c", killGroupOnTerm, "sh", bubblewrap, "--die-with-parent", "--cap-drop", "ALL"}
 	if isRoot() {
 		g.sandbox = append(g.sandbox, "--cap-add", "CAP_DAC_READ_SEARCH") // for the Owner's files
 	}

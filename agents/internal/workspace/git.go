@@ -33,7 +33,7 @@ type git struct {
 	stdin                   io.Reader
 	// account is who runs it.
 	account *syscall.Credential
-	// sandbox is the command line of bubblewrap, up to the program that it runs.
+	// sandbox is the command line that runs bubblewrap, up to the program that this runs.
 	sandbox []string
 	// warn is given each line that a successful command wrote to stderr.
 	warn func(line string)

@@ -150,3 +150,24 @@ func TestABlockedGitEndsWithTheDaemon(t *testing.T) {
 		awaitChildren()
 	})
 }
+
+// stuckBubblewrap has a child that does not end with it, as the real one has while it starts. It then kills the daemon.
+const stuckBubblewrap = `#!/bin/sh
+%[2]s 120 &
+read -r daemon <%[1]s/daemon && kill -9 "$daemon"
+wait
+`
+
+func TestASandboxThatIsStartingEndsWithTheDaemon(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "")
+	f.Confined = true
+	bin := t.TempDir()
+	script := fmt.Sprintf(stuckBubblewrap, bin, f.sh(bin, "command -v sleep"))
+	f.sh(bin, "ln -s $(command -v git) git; mkfifo daemon; cat >bwrap <<'END'\n"+script+"END\nchmod +x bwrap")
+	victim, awaitChildren := f.newVictim("snapshot", "", bin)
+	must(t, victim.Start())
+	f.sh(bin, fmt.Sprintf("echo %d >daemon", victim.Process.Pid))
+	_ = victim.Wait() // it is killed
+	awaitChildren()
+}
