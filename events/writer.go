@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/acpd/acpd/config/wire"
@@ -257,6 +258,9 @@ func (w *writer) setHealth(err error) {
 func Unavailable(cause error) error {
 	if known, ok := errors.AsType[*wire.Error](cause); ok {
 		return known
+	}
+	if errors.Is(cause, syscall.EIO) {
+		return wire.Errorf(wire.CodeUnavailable, "cannot store the change (%v): check the disk of the daemon's data directory", cause)
 	}
 	return wire.Errorf(wire.CodeUnavailable, "cannot store the change (%v): free some space in the daemon's data directory and try again", cause)
 }

@@ -29,6 +29,8 @@ type killer struct {
 	startup    time.Duration
 	progressed time.Time
 	nextFreeze time.Time
+	// told is when the progress was last printed.
+	told time.Time
 }
 
 // killDaemons ends the first daemon and its successors, and leaves none running.
@@ -37,7 +39,7 @@ func (m *Workload) killDaemons(ctx context.Context, first *host.Process) (err er
 	k := &killer{
 		Workload: m, chooser: m.chooserFor("kills"), process: first, launched: now,
 		kills: m.Kills, powerCuts: m.PowerCuts, end: now.Add(m.Duration),
-		startup: 20 * time.Millisecond, progressed: now, nextFreeze: now.Add(2 * time.Second),
+		startup: 20 * time.Millisecond, progressed: now, told: now, nextFreeze: now.Add(2 * time.Second),
 	}
 	for {
 		if err := cmp.Or(k.letLive(ctx), k.endDaemon(ctx), context.Cause(ctx)); err != nil {
@@ -46,12 +48,23 @@ func (m *Workload) killDaemons(ctx context.Context, first *host.Process) (err er
 		if k.left() == 0 && !k.goOn() {
 			return nil
 		}
+		k.tellProgress()
 		k.launched = time.Now()
 		k.process, err = m.launch()
 		if err != nil {
 			return err
 		}
 	}
+}
+
+// tellProgress prints a line each minute, so that a long run shows whether it keeps its pace.
+func (k *killer) tellProgress() {
+	if time.Since(k.told) < time.Minute {
+		return
+	}
+	k.told = time.Now()
+	fmt.Printf("%s: %d kills and %d power cuts to go in %v; the last daemon served after %v.\n",
+		k.Name, k.kills, k.powerCuts, max(time.Until(k.end), 0).Round(time.Second), k.startup.Round(time.Millisecond))
 }
 
 func (k *killer) left() int { return k.kills + k.powerCuts }

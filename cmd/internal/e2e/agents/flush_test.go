@@ -64,12 +64,14 @@ func TestAStartRunsOnceWhenAFlushFails(t *testing.T) {
 	}
 }
 
-func TestNoRoomForDataPagesIsARefusal(t *testing.T) {
+func TestAFailedWriteOfDataPagesIsARefusal(t *testing.T) {
 	r := serve(t, "")
-	detach := r.inject("pwrite64:error=ENOSPC")
-	_, err := r.c.Start(r.ctx, wire.StartParams{Spec: argv("true")})
-	expect.Refused(t, err, wire.CodeUnavailable, "no space")
-	detach()
+	for errno, advice := range map[string]string{"ENOSPC": "no space left on device): free some space", "EIO": "check the disk"} {
+		detach := r.inject("pwrite64:error=" + errno)
+		_, err := r.c.Start(r.ctx, wire.StartParams{Spec: argv("true")})
+		expect.Refused(t, err, wire.CodeUnavailable, advice)
+		detach()
+	}
 	r.wait(r.sh("true"))
 	expect.Equal(t, "the agents", len(r.list(wire.ListParams{}).Agents), 1)
 }
