@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -17,7 +18,14 @@ const (
 	callBatch = 1024
 	// releaseLines is how many are taken in before the gateway is told that it may drop them.
 	releaseLines = 256
+	// gatewayExitTimeout bounds the wait for a gateway whose shim has gone. It gives its calls two seconds.
+	gatewayExitTimeout = 5 * time.Second
+	gatewayExitPoll    = 10 * time.Millisecond
 )
+
+func (a *Agent) newCallReader(attempt int) *calllog.Reader {
+	return &calllog.Reader{Dir: calllog.Dir(a.dir(), attempt)}
+}
 
 // takeReportedCalls takes in the calls that have ended by the shim's latest status. It takes mu only to commit.
 func (a *Agent) takeReportedCalls(conn *shimConn) error {
@@ -42,13 +50,22 @@ func (a *Agent) takeCalls(conn *shimConn, through uint64) error {
 	return nil
 }
 
+// awaitGatewayExit waits until nothing more can be added to the call log of an attempt whose shim has gone.
+// Were it read sooner, a call in flight could be charged an estimate, and then again when the gateway records it.
+func (a *Agent) awaitGatewayExit(conn *shimConn) {
+	deadline := time.Now().Add(gatewayExitTimeout)
+	for calllog.HasWriter(conn.calls.Dir) && time.Now().Before(deadline) && a.registry.closing.Err() == nil {
+		time.Sleep(gatewayExitPoll)
+	}
+}
+
 // takeLastCalls takes in all that is left of the call log of an attempt whose shim has
-// gone, with an estimate for each call that was cut off. It fails only for lack of descriptors.
+// gone, with an estimate for each call that was cut off. It fails only in ways that call for another try.
 func (a *Agent) takeLastCalls(conn *shimConn) error {
 	for more := a.latest.Load().hasGateway(); more; {
 		var err error
 		more, err = a.takeCallBatch(conn, true, events.Fact)
-		if osfile.OutOfDescriptors(err) {
+		if osfile.OutOfDescriptors(err) || errors.Is(err, calllog.ErrNotFlushed) {
 			return err
 		} else if err != nil && a.registry.closing.Err() == nil {
 			a.registry.options.Log.Error("cannot count an agent's last model calls", "agent_id", a.id, "error", err)
@@ -60,7 +77,7 @@ func (a *Agent) takeLastCalls(conn *shimConn) error {
 // takeCallBatch commits the next entries of the call log together with the new place
 // in it, so that each is counted once. It reports whether there may be more.
 func (a *Agent) takeCallBatch(conn *shimConn, attemptEnded bool, kind events.Kind) (more bool, err error) {
-	entries, err := calllog.Read(calllog.Dir(a.dir(), conn.attempt), a.latest.Load().Attempt.CallLine, attemptEnded, callBatch)
+	entries, err := conn.calls.Read(a.latest.Load().Attempt.CallLine, attemptEnded, callBatch)
 	if len(entries) == 0 || err != nil {
 		return false, err
 	}
@@ -139,7 +156,7 @@ func (p *Process) CountedCallLine() uint64 { return p.agent.latest.Load().Attemp
 // A gateway records a call's end before the agent has the whole reply. So the log
 // has the calls behind every frame that [Process.State] has told of by now.
 func (p *Process) Calls(after uint64, ended bool) (entries []CallEntry, more bool, err error) {
-	entries, err = calllog.Read(calllog.Dir(p.agent.dir(), p.shim.attempt), after, ended, callBatch)
+	entries, err = p.shim.calls.Read(after, ended, callBatch)
 	if len(entries) == 0 || err != nil {
 		return nil, false, err
 	}

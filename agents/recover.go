@@ -82,7 +82,8 @@ func (a *Agent) findShim() error {
 	link, err := shim.Dial(a.dir())
 	switch {
 	case errors.Is(err, shim.ErrGone):
-		a.shim = &shimConn{link: shim.Gone(), attempt: current.Number, ended: make(chan struct{})}
+		a.shim = &shimConn{link: shim.Gone(), attempt: current.Number, calls: a.newCallReader(current.Number), ended: make(chan struct{})}
+		a.awaitGatewayExit(a.shim)
 		close(a.shim.ended)
 	case err != nil:
 		return err

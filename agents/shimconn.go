@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/acpd/acpd/agents/internal/gateway/calllog"
 	"github.com/acpd/acpd/agents/internal/gateway/control"
 	"github.com/acpd/acpd/agents/internal/shim"
 )
@@ -14,6 +15,7 @@ import (
 type shimConn struct {
 	link    *shim.Link
 	attempt int
+	calls   *calllog.Reader
 	// firstStatus closes when the shim's first status has arrived.
 	firstStatus chan struct{}
 	// ended closes when the link has ended, and [shim.Link.Err] then says why.
@@ -53,7 +55,7 @@ func (conn *shimConn) awaitFirstStatus() {
 func (a *Agent) listenToShim(link *shim.Link, attempt int) *shimConn {
 	reg := a.registry
 	conn := &shimConn{
-		link: link, attempt: attempt,
+		link: link, attempt: attempt, calls: a.newCallReader(attempt),
 		firstStatus: make(chan struct{}), ended: make(chan struct{}), changed: make(chan struct{}, 1),
 	}
 	feed := reg.journal.Feed(a.id)
@@ -69,6 +71,9 @@ func (a *Agent) listenToShim(link *shim.Link, attempt int) *shimConn {
 		})
 		stopWatchingClose()
 		link.Close()
+		if errors.Is(link.Err(), shim.ErrGone) {
+			a.awaitGatewayExit(conn)
+		}
 		close(conn.ended)
 		wake(conn.changed)
 	})

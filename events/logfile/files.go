@@ -32,19 +32,28 @@ func Segments(dir string) ([]Segment, error) {
 
 // Flush puts on the disk the log in dir, whose writer died without doing so. After
 // a flush that has failed, the next must rewrite the segments for it to mean anything.
-func Flush(dir string, rewrite bool) error {
+func Flush(dir string, rewrite bool) error { return FlushAfter(dir, 0, rewrite) }
+
+// FlushAfter is [Flush] for a log that is on the disk up to a line already. Its writer may be alive.
+func FlushAfter(dir string, line uint64, rewrite bool) error {
 	flush := osfile.Sync
 	if rewrite {
 		flush = rewriteAndSync
 	}
-	segments, err := Segments(dir)
-	if err != nil || len(segments) == 0 {
+	firsts, err := listSegments(dir)
+	if err != nil || len(firsts) == 0 {
 		return err
 	}
-	for _, s := range segments {
-		if err := flush(s.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	for i, first := range firsts {
+		if i+1 < len(firsts) && firsts[i+1] <= line+1 {
+			continue
+		}
+		if err := flush(segmentPath(dir, first)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
+	}
+	if firsts[len(firsts)-1] <= line {
+		return nil // no segment is new
 	}
 	return osfile.Sync(dir)
 }

@@ -23,6 +23,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/acpd/acpd/agents/internal/gateway/calllog"
 	"github.com/acpd/acpd/agents/internal/gateway/control"
 	"github.com/acpd/acpd/agents/internal/gateway/egress"
@@ -84,6 +86,10 @@ func gatewayMain() error {
 	if err != nil {
 		return fmt.Errorf("open the call log: %w", err)
 	}
+	// If the shim has died already, the daemon may have found the log without a writer, and read it for the last time.
+	if shimHasHungUp() {
+		return calls.Close()
+	}
 
 	m := newMeter(calls, start.Order)
 	refused := newRefusals(m.recordRefusal)
@@ -113,6 +119,11 @@ func gatewayMain() error {
 	drain(server, m)
 	refused.flush()
 	return m.close()
+}
+
+func shimHasHungUp() bool {
+	ready, err := unix.Poll([]unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLRDHUP}}, 0)
+	return ready > 0 && err == nil
 }
 
 func sendStates(shim io.Writer, m *meter) {

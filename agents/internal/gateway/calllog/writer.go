@@ -19,6 +19,7 @@ const segmentSize = 16 << 10
 // such as a full disk, the log is as it was and the same call can be made again.
 type Writer struct {
 	log   *logfile.Writer
+	lock  *os.File
 	spent control.Amount
 	// open holds the time at which each unfinished call started, by its id.
 	open map[uint64]time.Time
@@ -38,14 +39,20 @@ func OpenWriter(agentDir string, attempt int) (*Writer, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	log, err := logfile.OpenWriter(dir, math.MaxInt64, 0)
+	lock, err := lockForWriting(dir)
 	if err != nil {
 		return nil, err
 	}
+	log, err := logfile.OpenWriter(dir, math.MaxInt64, 0)
+	if err != nil {
+		lock.Close()
+		return nil, err
+	}
 	log.KeepSegmentsWithin(segmentSize)
-	w := &Writer{log: log, open: map[uint64]time.Time{}}
+	w := &Writer{log: log, lock: lock, open: map[uint64]time.Time{}}
 	if err := w.endUnfinished(dir); err != nil {
 		log.Close()
+		lock.Close()
 		return nil, err
 	}
 	return w, nil
@@ -119,6 +126,7 @@ func (w *Writer) Release(through uint64) {
 
 // Close flushes the log to the disk.
 func (w *Writer) Close() error {
+	defer w.lock.Close()
 	defer w.log.Close()
 	return w.log.Sync()
 }
