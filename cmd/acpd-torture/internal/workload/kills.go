@@ -106,6 +106,7 @@ func (k *killer) letLive(ctx context.Context) error {
 	}
 	k.startup, k.progressed = time.Since(k.launched), time.Now()
 	k.wait(ctx, nil, k.lifetime())
+	k.spareForStarvedCalls(ctx)
 	if time.Now().After(k.nextFreeze) {
 		k.freeze(ctx)
 	}

@@ -41,6 +41,8 @@ type Workload struct {
 	abort context.CancelCauseFunc
 	// lastSeq is that of the last event that is read back.
 	lastSeq uint64
+	// starved takes a channel from each long call that is overdue, which is closed when that call ends.
+	starved chan chan struct{}
 
 	mu      sync.Mutex
 	history history.History
@@ -50,7 +52,7 @@ type Workload struct {
 // Run plays a scene, and ends every process that it has led to. Unless the scene passes or is
 // interrupted, it leaves the history and the daemon's data in the scene's directory.
 func Run(ctx context.Context, o scene.Options) (outcome scene.Outcome, err error) {
-	m := &Workload{Options: o, done: map[Activity]int{}, history: history.History{
+	m := &Workload{Options: o, starved: make(chan chan struct{}), done: map[Activity]int{}, history: history.History{
 		ShimKills: map[string][]history.Window{}, ShimsCut: map[string][]history.Window{},
 		Logs: map[string][]history.Line{}, Crashes: map[string]string{},
 	}}

@@ -129,7 +129,7 @@ func (r review) hold(ctx, stress context.Context, profile string, stays bool) er
 	var session struct {
 		ID string `json:"session_id"`
 	}
-	if err := r.call(ctx, "session.create", api.Params{Profile: profile, Name: r.Name}, &session); err != nil {
+	if err := r.longCall(ctx, "session.create", api.Params{Profile: profile, Name: r.Name}, &session); err != nil {
 		return err
 	}
 	r.SessionID = session.ID
@@ -186,7 +186,7 @@ func (r review) takeTurn(ctx context.Context) (err error) {
 func (r review) diff(ctx context.Context, runID string, shown *[]history.ShownDiff) error {
 	var diff api.Diff
 	began := time.Now()
-	err := r.call(ctx, "session.diff", api.DiffParams{SessionID: r.SessionID, RunID: runID, Hunks: true}, &diff)
+	err := r.longCall(ctx, "session.diff", api.DiffParams{SessionID: r.SessionID, RunID: runID, Hunks: true}, &diff)
 	if err == nil {
 		*shown = append(*shown, history.ShownDiff{Window: since(began), Diff: diff})
 	}
@@ -213,7 +213,7 @@ func branchOf(c *history.Checkout) string { return "kept/" + c.Name }
 
 func (r review) keep(ctx context.Context) error {
 	var kept struct{ Commit string }
-	if err := r.call(ctx, "session.keep", api.KeepParams{SessionID: r.SessionID, Branch: branchOf(r.Checkout)}, &kept); err != nil {
+	if err := r.longCall(ctx, "session.keep", api.KeepParams{SessionID: r.SessionID, Branch: branchOf(r.Checkout)}, &kept); err != nil {
 		return err
 	}
 	r.lastTurn().Commit = kept.Commit
