@@ -176,8 +176,10 @@ func (c *capture) announce() {
 	last := c.log.Last()
 	switch {
 	case c.reserving:
+		wake(c.statuses.changed) // any status has the daemon measure the log, which may be about to wait for a higher limit
 	case c.count.mustFlush(last):
 		c.reserving = true
+		wake(c.statuses.changed)
 		c.reserver.Go(func() { c.reserve(last) })
 	default:
 		c.record(last)
