@@ -20,13 +20,13 @@ var boundedSabotages = map[string]sabotage{
 		file:   "agents/remove.go",
 		sound:  "r != nil && r.State.Final() && r.EndedAt.Before(cutoff)",
 		broken: "r != nil && r.CreatedAt.Before(cutoff)",
-		only:   "retention", kind: check.Lost, about: "dropped while it was live",
+		only:   "retention", kind: check.Lost, about: "dropped (while it was live|too young)",
 	},
 	"the text of a run expires before the run": {
 		file:   "agents/turns/expire.go",
 		sound:  "if !r.State.Final() || !r.EndedAt.Before(cutoff) ||",
 		broken: "if r.State.Final() && !r.EndedAt.Before(cutoff) { return func() error { return tx.Put(store.RunTrash, id, true) } } else if !r.State.Final() ||",
-		only:   "retention", flags: []string{"-duration", "8s"}, kind: check.Lost, about: "has a part of its text",
+		only:   "retention", flags: []string{"-duration", "8s"}, kind: check.Lost, about: "has a part of its text|chunks, and has only",
 	},
 	"a session expires before its runs": {
 		file:   "agents/turns/expire.go",

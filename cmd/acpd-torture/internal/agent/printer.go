@@ -34,14 +34,14 @@ func printLongLines(ledgers, encodedPrintout string) error {
 		}
 		time.Sleep(p.Rest)
 	}
-	if p.Lingers {
-		linger()
-	}
 	book, err := ledger.Open(ledgers, p.Name, time.Now().UnixNano())
 	if err != nil {
 		return err
 	}
-	book.Note(ledger.Entry{Kind: ledger.Exiting})
+	book.Note(ledger.Entry{Kind: ledger.Printed, Key: ledger.Stdout, N: p.Lines})
+	if p.Lingers {
+		linger()
+	}
 	os.Exit(0)
 	return nil
 }

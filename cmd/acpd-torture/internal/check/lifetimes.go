@@ -111,7 +111,11 @@ func (c *checker) earliestEnd(l *lifetime) time.Time {
 	if l.State.Final() && !l.EndedAt.IsZero() {
 		return l.EndedAt
 	}
-	if l.heldUntil.IsZero() || c.mayHaveDied(l.AgentID, history.Window{From: l.CreatedAt, To: l.heldUntil}) {
+	held := history.Window{From: l.CreatedAt, To: l.heldUntil}
+	if !l.missed.IsZero() && l.missed.Before(held.To) {
+		held.To = l.missed
+	}
+	if l.heldUntil.IsZero() || c.mayHaveDied(l.AgentID, held) {
 		return l.CreatedAt
 	}
 	return l.heldUntil

@@ -189,6 +189,7 @@ func (c *checker) watchers() {
 			}
 		}
 	}
+	seqs := slices.Sorted(maps.Keys(events))
 	for _, w := range c.Retention.Watchers {
 		next := uint64(1)
 		for _, a := range w.Arrivals {
@@ -198,9 +199,10 @@ func (c *checker) watchers() {
 			} else if a.Seq < next {
 				c.find(Repeated, "%s got %d after %d", w.Name, a.Seq, next-1)
 			}
-			// Of the events in a gap, the last is the youngest.
-			if youngest, known := events[a.GapTo]; known && !c.mayBeDropped(youngest.Time, a.Time) {
-				c.find(Lost, "%s got a gap for event %d, which was only %v old, on a disk with room", w.Name, a.GapTo, a.Time.Sub(youngest.Time))
+			// The last event of a gap is no older than any before it that a watcher got.
+			if n, _ := slices.BinarySearch(seqs, a.GapTo+1); n > 0 && !c.mayBeDropped(events[seqs[n-1]].Time, a.Time) {
+				age := a.Time.Sub(events[seqs[n-1]].Time)
+				c.find(Lost, "%s got a gap for event %d, which was only %v old, on a disk with room", w.Name, a.GapTo, age)
 			}
 			next = max(a.Seq, a.GapTo) + 1
 		}

@@ -51,6 +51,11 @@ func TestWhatExpiryMayAndMayNotDo(t *testing.T) {
 		"a gap that nothing needs": {Lost, func(h *history.History) {
 			h.Retention.Readings[0].Stretches = []history.Stretch{{From: 1, To: 2, Gap: true}, {From: 3, To: 5}}
 		}},
+		"a drop of what is live": {Lost, func(h *history.History) {
+			live := history.Sighting{ID: "l", AgentID: "l", State: api.Running, CreatedAt: at(1)}
+			h.Retention.Admissions = []history.Admission{{Window: between(1, 2), Sighting: live, HeldUntil: at(50)}}
+			h.Retention.Pressures = []history.Window{between(1, 50)}
+		}},
 		"an agent that comes back": {Invented, func(h *history.History) {
 			h.Retention.Surveys = append(h.Retention.Surveys, h.Retention.Surveys[1])
 			h.Retention.Surveys[3].Window = between(40, 40)

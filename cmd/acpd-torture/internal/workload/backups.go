@@ -67,20 +67,22 @@ func (p *backups) work(ctx, stress context.Context) {
 		c := p.newCaller("prompt backups")
 		defer c.hangUp()
 		for n := 0; sleep(stress, c.upTo(2*interval)); n++ {
-			p.take(ctx, c, fmt.Sprint("prompt-", n), func() {})
+			for p.take(ctx, c, fmt.Sprint("prompt-", n), func() {}) == nil && sleep(stress, surveyInterval) {
+				continue
+			}
 		}
 	})
 	c := p.newCaller("slow backups")
 	defer c.hangUp()
 	for n := 0; p.awaitBulk(stress); n++ {
 		faults := p.faultsSoFar()
-		wasCut := p.take(ctx, c, fmt.Sprint("slow-", n), func() {
+		taken := p.take(ctx, c, fmt.Sprint("slow-", n), func() {
 			// The daemon cuts off a reader that takes nothing for a minute.
 			for began := time.Now(); p.faultsSoFar() == faults && time.Since(began) < 30*time.Second && sleep(stress, retryDelay); {
 				continue
 			}
 		})
-		if wasCut {
+		if taken != nil && !taken.Complete {
 			sleep(stress, 2*interval)
 		}
 	}
@@ -117,11 +119,11 @@ func (p *backups) awaitBulk(stress context.Context) bool {
 	return false
 }
 
-// take makes one try at a backup, and reports whether that was cut off. It calls pause once the archive has begun.
-func (p *backups) take(ctx context.Context, c *caller, name string, pause func()) (wasCut bool) {
+// take makes one try at a backup, and returns nil unless the archive began. It calls pause once it has.
+func (p *backups) take(ctx context.Context, c *caller, name string, pause func()) *history.Backup {
 	before, err := c.readContents(ctx, p.m.daemon.DataDir)
 	if err != nil {
-		return false
+		return nil
 	}
 	began := time.Now()
 	// This leaves time for the pause.
@@ -129,7 +131,7 @@ func (p *backups) take(ctx context.Context, c *caller, name string, pause func()
 	defer cancel()
 	archive, err := c.transport.client.Backup(ctx)
 	if c.noteRefusal("backup", began, err) != nil {
-		return false
+		return nil
 	}
 	defer archive.Close()
 	pause()
@@ -144,7 +146,7 @@ func (p *backups) take(ctx context.Context, c *caller, name string, pause func()
 	} else {
 		p.m.count(backupCutOff)
 	}
-	return !b.Complete
+	return b
 }
 
 func (c *caller) readContents(ctx context.Context, dataDir string) (contents history.Contents, err error) {

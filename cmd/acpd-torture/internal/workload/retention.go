@@ -199,15 +199,20 @@ func (p *retention) newWatcher(name string) *eventWatcher {
 	return w
 }
 
-// watch stays away for a time before each of its connections, which lasts a second at most.
+// watch stays away for a time after each connection that has brought something. One lasts a second at most.
 func (w *eventWatcher) watch(stress context.Context, absence time.Duration) {
-	for sleep(stress, absence) {
+	for rest := absence; sleep(stress, rest); {
+		before := len(w.got.Arrivals)
 		connected, hangUp := context.WithTimeout(stress, time.Second)
 		_ = w.listen(connected, "subscribe", func(e api.Event) error { // however it ends, it is resumed
 			w.note(e)
 			return nil
 		})
 		hangUp()
+		rest = absence
+		if len(w.got.Arrivals) == before {
+			rest = retryDelay
+		}
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/agent"
@@ -58,20 +57,19 @@ func (t tenant) startPrinter(ctx context.Context, p agent.Printout) (history.Adm
 	return history.Admission{Window: since(began), Sighting: sightAgent(status)}, err
 }
 
-// print runs a printer to its end, and follows its log from some time after its start.
-func (t tenant) print(ctx context.Context, p agent.Printout, delay time.Duration) {
+// print runs a printer to its end, and follows its log.
+func (t tenant) print(ctx context.Context, p agent.Printout) {
 	printer, err := t.startPrinter(ctx, p)
 	if err != nil {
 		return
 	}
 	t.admit(printer)
-	sleep(ctx, delay)
 	t.noteReading(t.followPrintout(ctx, printer.Sighting))
 }
 
 func (t tenant) keepPrinting(ctx, stress context.Context) {
 	for n := 0; sleep(stress, t.upTo(600*time.Millisecond)); n++ {
-		t.print(ctx, agent.Printout{Name: fmt.Sprint(quietPrefix, n), Lines: 1 + t.Uint64N(10), Rest: t.upTo(40 * time.Millisecond)}, 0)
+		t.print(ctx, agent.Printout{Name: fmt.Sprint(quietPrefix, n), Lines: 1 + t.Uint64N(10), Rest: t.upTo(40 * time.Millisecond)})
 	}
 }
 
@@ -87,7 +85,7 @@ func (t tenant) keepLingering(ctx, stress context.Context) {
 			printer.HeldUntil = time.Now()
 		}
 		t.admit(printer)
-		_ = t.call(ctx, "stop", api.Params{AgentID: printer.ID}, new(api.Status)) // the checker judges a refusal
+		t.stop(ctx, printer.ID)
 	}
 }
 
@@ -102,7 +100,7 @@ func (t tenant) keepPressing(ctx, stress context.Context) {
 		if n%2 == 0 {
 			t.pressWithCrowd(ctx, stress, n)
 		} else {
-			t.printLoudly(ctx, fmt.Sprint(loudPrefix, n), 1)
+			t.print(ctx, agent.Printout{Name: fmt.Sprint(loudPrefix, n), Lines: loudLines, Rest: t.upTo(time.Millisecond)})
 		}
 		for t.hasLoudAgents(ctx) && sleep(stress, surveyInterval) {
 			continue
@@ -122,33 +120,54 @@ func (t tenant) hasDone(activities ...Activity) bool {
 	return !slices.ContainsFunc(activities, func(a Activity) bool { return t.done[a] == 0 })
 }
 
-// pressWithCrowd tries again until the faults have spared all of a crowd but one.
+// pressWithCrowd has loud printers stay until each has printed all, so that their logs must share the disk.
 func (t tenant) pressWithCrowd(ctx, stress context.Context, n int) {
-	for try := 0; stress.Err() == nil; try++ {
-		if t.printLoudly(ctx, fmt.Sprint(loudPrefix, n, "-", try), crowdSize) >= crowdSize-1 {
-			t.count(diskPressed)
-			return
-		}
-	}
-}
-
-// printLoudly runs loud printers side by side, and returns how many printed all.
-func (t tenant) printLoudly(ctx context.Context, name string, printers int) int {
-	var crowd sync.WaitGroup
-	var finished atomic.Int64
-	for i := range printers {
-		member := tenant{t.newCaller(fmt.Sprint(name, "-", i), t.transport), t.ledgerDir}
-		crowd.Go(func() {
+	var printing, leaving sync.WaitGroup
+	printing.Add(crowdSize)
+	for i := range crowdSize {
+		member := tenant{t.newCaller(fmt.Sprint(loudPrefix, n, "-", i), t.transport), t.ledgerDir}
+		leaving.Go(func() {
 			defer member.hangUp()
-			// All but the first are followed late, when their first lines may have gone.
-			member.print(ctx, agent.Printout{Name: member.name, Lines: loudLines}, time.Duration(i)*400*time.Millisecond)
-			if entries, _ := ledger.Read(t.ledgerDir, member.name); len(entries) > 0 { // one that cannot be read is not counted
-				finished.Add(1)
+			printer, hasPrinted := member.printAndStay(ctx, stress)
+			printing.Done()
+			printing.Wait()
+			if !hasPrinted {
+				return
 			}
+			sleep(stress, 2*surveyInterval)
+			member.noteReading(member.readPrintout(ctx, printer))
+			member.stop(ctx, printer.ID)
+			member.noteReading(member.followPrintout(ctx, printer))
 		})
 	}
-	crowd.Wait()
-	return int(finished.Load())
+	printing.Wait()
+	if stress.Err() == nil {
+		t.count(diskPressed)
+	}
+	leaving.Wait()
+}
+
+// printAndStay starts loud printers that linger, until the faults have let one print all.
+func (t tenant) printAndStay(ctx, stress context.Context) (printer history.Sighting, hasPrinted bool) {
+	for try := 0; sleep(stress, retryDelay); try++ {
+		name := fmt.Sprint(t.name, "-", try)
+		admission, err := t.startPrinter(ctx, agent.Printout{Name: name, Lines: loudLines, Lingers: true})
+		if err != nil {
+			continue
+		}
+		t.admit(admission)
+		for status := (api.Status{}); err == nil && !status.State.Final() && stress.Err() == nil; {
+			if entries, _ := ledger.Read(t.ledgerDir, name); len(entries) > 0 { // one that cannot be read is tried again
+				return admission.Sighting, true
+			}
+			err = t.call(ctx, "wait", api.Params{AgentID: admission.ID, Timeout: "100ms"}, &status)
+		}
+	}
+	return printer, false
+}
+
+func (t tenant) stop(ctx context.Context, agentID string) {
+	_ = t.call(ctx, "stop", api.Params{AgentID: agentID}, new(api.Status)) // the checker judges a refusal
 }
 
 func (t tenant) hasLoudAgents(ctx context.Context) bool {
@@ -174,7 +193,7 @@ func (t tenant) keepConversing(ctx, stress context.Context) {
 		if t.oneIn(2) {
 			session = run.SessionID
 		} else if t.oneIn(8) {
-			_ = t.call(ctx, "stop", api.Params{AgentID: run.AgentID}, new(api.Status)) // the checker judges a refusal
+			t.stop(ctx, run.AgentID)
 		}
 	}
 }
