@@ -13,44 +13,43 @@ import (
 func appendString(data, text []byte) []byte {
 	data = append(data, '"')
 	for {
-		plain := plainLength(text)
+		plain := plainASCIILength(text)
 		data = append(data, text[:plain]...)
-		if plain == len(text) {
+		text = text[plain:]
+		switch {
+		case len(text) == 0:
 			return append(data, '"')
+		case text[0] == '\n':
+			data = append(data, '\\', 'n')
+			text = text[1:]
+		default:
+			data, text = appendSpecial(data, text)
 		}
-		r, size := utf8.DecodeRune(text[plain:])
-		data = appendEscape(data, r)
-		text = text[plain+size:]
 	}
+}
+
+// appendSpecial takes text that does not begin with plain ASCII. It appends either the characters
+// beyond ASCII that text begins with, or one escape, and returns the rest of text.
+func appendSpecial(data, text []byte) (_, rest []byte) {
+	n := 0
+	r, size := utf8.DecodeRune(text)
+	// A rune of one byte is ASCII or invalid. The two that are named end a line in JavaScript.
+	for size > 1 && r != '\u2028' && r != '\u2029' {
+		n += size
+		r, size = utf8.DecodeRune(text[n:])
+	}
+	if n > 0 {
+		return append(data, text[:n]...), text[n:]
+	}
+	return appendEscape(data, r), text[size:]
 }
 
 func appendEscape(data []byte, r rune) []byte {
 	const hex = "0123456789abcdef"
-	if r == '\n' { // the usual one
-		return append(data, '\\', 'n')
-	}
 	if i := strings.IndexRune("\"\\\t\r\b\f", r); i >= 0 {
 		return append(data, '\\', `"\trbf`[i])
 	}
 	return append(data, '\\', 'u', hex[r>>12&0xf], hex[r>>8&0xf], hex[r>>4&0xf], hex[r&0xf])
-}
-
-// plainLength returns how many bytes at the start of text need no escape.
-func plainLength(text []byte) (n int) {
-	for {
-		n += plainASCIILength(text[n:])
-		if n == len(text) || text[n] < utf8.RuneSelf {
-			return n
-		}
-		for n < len(text) && text[n] >= utf8.RuneSelf {
-			r, size := utf8.DecodeRune(text[n:])
-			// A rune of one byte is invalid here. The other two end a line in JavaScript.
-			if size == 1 || r == '\u2028' || r == '\u2029' {
-				return n
-			}
-			n += size
-		}
-	}
 }
 
 // plainASCIILength returns how many bytes at the start of text are ASCII that needs no escape.

@@ -51,9 +51,7 @@ func (o *outbox) flush() (err error) {
 		return nil
 	}
 	if len(o.batch.ends) > 0 {
-		o.sending.Store(o.oldest)
-		err = o.sink(o.batch)
-		o.sending.Store(0)
+		err = o.send(o.batch, o.oldest)
 	}
 	o.batch.Reset()
 	batches.Put(o.batch)
@@ -62,8 +60,17 @@ func (o *outbox) flush() (err error) {
 	return err
 }
 
+// send passes a batch to the sink. oldest is the earliest time in it.
+func (o *outbox) send(batch *Batch, oldest int64) error {
+	o.sending.Store(oldest)
+	defer o.sending.Store(0)
+	return o.sink(batch)
+}
+
+func (o *outbox) full() bool { return o.batch != nil && o.batch.Full() }
+
 func (o *outbox) flushIfFull() error {
-	if o.open().Full() {
+	if o.full() {
 		defer runtime.Gosched() // more batches will follow, so other goroutines get to run in between
 		return o.flush()
 	}
@@ -73,21 +80,26 @@ func (o *outbox) flushIfFull() error {
 // addLines reads from c towards the line through, up to the end of this batch.
 // No file is open while the batch is sent.
 func (o *outbox) addLines(agentID string, c *logfile.Cursor, through uint64, minLevel logfile.Level) error {
-	batch := o.open()
 	var cache *lineCache
 	if minLevel <= logfile.Debug {
 		cache = o.journal.lineCacheFor(agentID)
 	}
-	for cache != nil && !batch.Full() {
+	for cache != nil && !o.full() {
 		chunk, first := cache.find(logForm{agentID, o.inBlocks}, c.After(), through)
 		if chunk == nil {
 			break
 		}
-		batch.addFrom(&chunk.events, first, chunk.linesFrom(first))
-		o.noteTime(chunk.time)
 		*c = chunk.end
+		if first == 0 && o.batch == nil && chunk.events.Full() {
+			// The chunk is a batch as it is, and need not be copied.
+			err := o.send(&chunk.events, chunk.time)
+			runtime.Gosched() // as in flushIfFull
+			return err
+		}
+		o.open().addFrom(&chunk.events, first, chunk.linesFrom(first))
+		o.noteTime(chunk.time)
 	}
-	if !batch.Full() {
+	if !o.full() {
 		if err := o.encodeLines(agentID, c, through, minLevel, cache); err != nil {
 			return err
 		}

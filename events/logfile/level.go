@@ -153,8 +153,10 @@ func prefixLevel(line []byte) Level {
 		return min(Level(strings.IndexByte("DIWEF", line[0])+1), Error)
 	case hasPrefix(line, "fail: "): // .NET
 		return Error
-	case hasPrefix(line, "PHP Warning: "), hasPrefix(line, "PHP Deprecated: "):
-		return Warn
+	case hasPrefix(line, "PHP "):
+		if hasPrefix(line, "PHP Warning: ") || hasPrefix(line, "PHP Deprecated: ") {
+			return Warn
+		}
 	}
 	return 0
 }

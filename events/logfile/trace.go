@@ -49,16 +49,19 @@ func opensTrace(text []byte, indented bool) tracePart {
 	if part := headingPart(word, rest); part != noTrace {
 		return part
 	}
-	switch {
-	case len(word) == 0:
-	case isDigit(word[len(word)-1]):
+	if len(word) == 0 {
+		return noTrace
+	}
+	// The word's last byte rules out most lines at once.
+	switch last := word[len(word)-1]; {
+	case isDigit(last):
 		return partIf(beforeNodeSource, len(rest) == 0 && isNodeLocation(word))
+	case last != ':' && last != 'r' && last != 'n':
+		return noTrace
 	case isException(word, rest):
 		return inTrace
-	case hasSuffix(word, ":in") && (hasPrefix(rest, "`") || hasPrefix(rest, "'")):
-		return inRubyMessage
 	}
-	return noTrace
+	return partIf(inRubyMessage, hasSuffix(word, ":in") && (hasPrefix(rest, "`") || hasPrefix(rest, "'")))
 }
 
 // framePart recognises an indented line by its first word and the rest.
@@ -159,10 +162,7 @@ func partIf(part tracePart, matches bool) tracePart {
 
 // isException recognises "TypeError: x", "java.io.IOException", "Error [ERR_X]: x" and the like.
 func isException(word, rest []byte) bool {
-	name, hasColon := word, hasSuffix(word, ":")
-	if hasColon {
-		name = word[:len(word)-1]
-	}
+	name, hasColon := bytes.CutSuffix(word, []byte(":"))
 	if (!hasSuffix(name, "Error") && !hasSuffix(name, "Exception")) || !isTypeName(name) {
 		return false
 	}
