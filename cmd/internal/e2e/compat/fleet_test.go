@@ -55,8 +55,7 @@ func (d daemon) awaitOnline(count int) {
 
 // expectToFollow has this version's client follow a finished agent, and compares that with a page of its log.
 func (d daemon) expectToFollow(ctx context.Context, agentID string) {
-	whole := wire.LogsParams{AgentID: agentID, After: new(uint64(0)), Limit: 10000}
-	log, err := d.Client("").Follow(ctx, whole)
+	log, err := d.Client("").Follow(ctx, wire.LogsParams{AgentID: agentID, After: new(uint64(0))})
 	expect.OK(d.t, err)
 	defer log.Close()
 	var lines []wire.Event
@@ -66,7 +65,8 @@ func (d daemon) expectToFollow(ctx context.Context, agentID string) {
 			lines = append(lines, e)
 		}
 	}
-	expect.Equal(d.t, "the lines that were followed", lines, call[wire.LogPage](d, "logs", whole).Lines)
+	page := call[wire.LogPage](d, "logs", harness.Obj{"agent_id": agentID, "after": 0, "limit": 10000})
+	expect.Equal(d.t, "the lines that were followed", lines, page.Lines)
 }
 
 // workAcross uses the node far, which has the given name, through the node near.
