@@ -65,7 +65,7 @@ func (c *Cursor) takeLines(block *Block, h blockHeader, text []byte, last uint64
 
 // cutLine returns the first line of text without its ending, and what follows that.
 func cutLine(text []byte) (line, rest []byte) {
-	end := bytes.IndexByte(text, '\n')
+	end := bytes.IndexByte(text, '\n') //nolint:modernize // bytes.Cut costs one more call for every line
 	if end < 0 {
 		return text, nil
 	}
