@@ -4,8 +4,8 @@ package main
 
 import "github.com/acpd/acpd/cmd/acpd-torture/internal/check"
 
-// cutsInPlaceOfKills are the flags for a break that only a power cut shows.
-var cutsInPlaceOfKills = []string{"-kills", "4", "-power-cuts", "6"}
+// manyPowerCuts are the flags for a break that only a power cut shows.
+var manyPowerCuts = []string{"-duration", "10s", "-power-cuts", "10"}
 
 var unattendedSabotages = map[string]sabotage{
 	"a run's diff begins at the base": {
@@ -26,21 +26,21 @@ var unattendedSabotages = map[string]sabotage{
 		file:   "agents/internal/workspace/ensure.go",
 		sound:  "flushFolder(ctx, checkout)",
 		broken: "ctx.Err()",
-		only:   "workspaces", flags: cutsInPlaceOfKills,
+		only:   "workspaces", flags: manyPowerCuts,
 		kind: check.Lost, about: `untouched.txt":""`,
 	},
 	"a snapshot leaves the checkout unflushed": {
 		file:   "agents/internal/workspace/snapshot.go",
 		sound:  "slices.Concat(update.read, update.remove)",
 		broken: "slices.Concat(update.remove)",
-		only:   "workspaces", flags: cutsInPlaceOfKills,
+		only:   "workspaces", flags: manyPowerCuts,
 		kind: check.Lost, about: "(found|had) the files",
 	},
 	"a snapshot's objects are not flushed": {
 		file:   "agents/internal/workspace/git.go",
 		sound:  "core.fsync=objects,pack-metadata,reference",
 		broken: "core.fsync=none",
-		only:   "workspaces", flags: cutsInPlaceOfKills,
+		only:   "workspaces", flags: manyPowerCuts,
 		kind: check.Refused, about: "session.diff",
 	},
 	"a session waits for ever after its first snapshot": {

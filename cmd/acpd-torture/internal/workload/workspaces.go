@@ -134,14 +134,14 @@ func (r review) hold(ctx, stress context.Context, profile string, stays bool) er
 	}
 	r.SessionID = session.ID
 	r.record(func(h *history.History) { h.Workspaces.Checkouts = append(h.Workspaces.Checkouts, r.Checkout) })
-	for left := 2 + r.IntN(3); left > 0 && stress.Err() == nil; left-- {
-		if err := r.takeTurn(ctx); err != nil {
+	for n, turns := 0, 2+r.IntN(3); n < turns && stress.Err() == nil; n++ {
+		if err := r.completeTurn(ctx, stress); err != nil {
 			return err
 		}
 		if profile == sandboxedCheckout && r.lastTurn().Run.State == api.Completed {
 			r.count(sandboxEdited)
 		}
-		if len(r.Turns) == 1 || r.oneIn(4) {
+		if n == 0 || r.oneIn(4) {
 			if err := r.keep(ctx); err != nil {
 				return err
 			}
@@ -159,11 +159,27 @@ func (r review) hold(ctx, stress context.Context, profile string, stays bool) er
 
 func (r review) lastTurn() *history.EditTurn { return r.Turns[len(r.Turns)-1] }
 
+// completeTurn prompts until a turn completes. The faults end the turns of a session
+// that is stuck, and are its excuse, so the last tries come when they are over.
+func (r review) completeTurn(ctx, stress context.Context) error {
+	for calmTries := 0; calmTries < 2; {
+		if stress.Err() != nil {
+			calmTries++
+		}
+		if err := r.takeTurn(ctx); err != nil || r.lastTurn().Run.State == api.Completed {
+			return err
+		}
+	}
+	return nil
+}
+
 func (r review) takeTurn(ctx context.Context) (err error) {
 	t := &history.EditTurn{Name: fmt.Sprint(r.Name, "-", len(r.Turns))}
-	for n, i := range r.Perm(len(editedPaths))[:1+r.IntN(4)] {
+	// One file is always new, since ext4 flushes one that is overwritten without being asked to.
+	t.Edits = []ledger.Edit{{Path: fmt.Sprint("turn-", len(r.Turns), ".txt"), Text: t.Name}}
+	for n, i := range r.Perm(len(editedPaths))[:r.IntN(4)] {
 		edit := ledger.Edit{Path: editedPaths[i]}
-		if n == 0 || !r.oneIn(3) {
+		if !r.oneIn(3) {
 			edit.Text = fmt.Sprint(t.Name, "#", n)
 		}
 		t.Edits = append(t.Edits, edit)
