@@ -16,11 +16,11 @@ var boundedSabotages = map[string]sabotage{
 		broken: "d.registry.Expire(ctx, time.Now().Add(-d.config.Retention/10)),",
 		only:   "retention", kind: check.Lost, about: "dropped too young",
 	},
-	"agents expire by when they began": {
-		file:   "agents/remove.go",
-		sound:  "r != nil && r.State.Final() && r.EndedAt.Before(cutoff)",
-		broken: "r != nil && r.CreatedAt.Before(cutoff)",
-		only:   "retention", kind: check.Lost, about: "dropped (while it was live|too young)",
+	"unfinished runs expire": {
+		file:   "agents/turns/expire.go",
+		sound:  "if !r.State.Final() || !r.EndedAt.Before(cutoff) ||",
+		broken: "if r.State.Final() && !r.EndedAt.Before(cutoff) || r.State.Final() &&",
+		only:   "retention", flags: []string{"-duration", "16s"}, kind: check.Lost, about: "dropped while it was live",
 	},
 	"the text of a run expires before the run": {
 		file:   "agents/turns/expire.go",

@@ -73,14 +73,23 @@ func (t tenant) keepPrinting(ctx, stress context.Context) {
 	}
 }
 
+// hold waits for holdTime, or until a fault has ended the agent.
+func (t tenant) hold(stress context.Context, agentID string) {
+	holding, cancel := context.WithTimeout(stress, holdTime)
+	defer cancel()
+	for t.send(holding, "wait", api.Params{AgentID: agentID}, new(api.Status)) != nil && sleep(holding, retryDelay) {
+		continue
+	}
+}
+
 // keepLingering has one printer after another outlive the retention.
 func (t tenant) keepLingering(ctx, stress context.Context) {
-	for n := 0; stress.Err() == nil; n++ {
+	for n := 0; sleep(stress, surveyInterval); n++ {
 		printer, err := t.startPrinter(ctx, agent.Printout{Name: fmt.Sprint(quietPrefix, "lingering-", n), Lines: 5, Lingers: true})
-		sleep(stress, holdTime)
 		if err != nil {
 			continue
 		}
+		t.hold(stress, printer.ID)
 		if printer.State == api.Running {
 			printer.HeldUntil = time.Now()
 		}
@@ -200,14 +209,14 @@ func (t tenant) keepConversing(ctx, stress context.Context) {
 
 // keepHolding has one run after another wait at an approval until its first events have expired.
 func (t tenant) keepHolding(ctx, stress context.Context) {
-	for n := 0; stress.Err() == nil; n++ {
+	for n := 0; sleep(stress, surveyInterval); n++ {
 		name := fmt.Sprint("held", n)
 		run, approvals, err := t.prompt(ctx, "", agent.Script{Turn: name, Chunks: 1 + t.IntN(16), Tools: []string{name + "-tool"}})
-		sleep(stress, holdTime)
 		if err != nil {
 			continue
 		}
 		if len(approvals) > 0 && approvals[0].State == api.Pending {
+			t.hold(stress, run.AgentID)
 			run.HeldUntil = time.Now()
 			decision := api.Params{ApprovalID: approvals[0].ApprovalID, Approved: new(true)}
 			_ = t.call(ctx, "approval.decide", decision, new(api.Approval)) // the checker judges a refusal
