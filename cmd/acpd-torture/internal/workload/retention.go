@@ -18,10 +18,12 @@ const (
 	retentionPeriod = 3 * time.Second
 	boundedDiskSize = 4 << 20
 	boundedLogSize  = 3 << 20
-
-	briefProfile   = "brief"
-	holdingProfile = "holding"
 )
+
+const briefProfile = "brief"
+
+// holdingProfiles are several, since a killed shim ends most holds before the retention is over.
+var holdingProfiles = []string{"holding-a", "holding-b", "holding-c"}
 
 const surveyInterval = 400 * time.Millisecond
 
@@ -53,7 +55,7 @@ func (p *retention) configure(s *settings) {
 	s.set("retention", retentionPeriod.String())
 	s.set("max_disk", fmt.Sprint(boundedDiskSize>>10, "KB"))
 	s.set("log_max_size", fmt.Sprint(boundedLogSize>>10, "KB"))
-	for _, name := range []string{briefProfile, holdingProfile} {
+	for _, name := range append([]string{briefProfile}, holdingProfiles...) {
 		command := []string{p.Self, agent.RoleConverse, p.ledgerDir, "-"}
 		s.add("profiles", profile{Name: name, Command: command, Protocol: "acp", Restart: "never", StopTimeout: "1h"})
 	}
@@ -79,9 +81,13 @@ func (p *retention) required() requirements {
 
 func (p *retention) work(ctx, stress context.Context) {
 	var working sync.WaitGroup
-	for i, job := range []func(tenant, context.Context, context.Context){
-		tenant.keepSurveying, tenant.keepPressing, tenant.keepPrinting, tenant.keepLingering, tenant.keepConversing, tenant.keepHolding,
-	} {
+	jobs := []func(tenant, context.Context, context.Context){
+		tenant.keepSurveying, tenant.keepPressing, tenant.keepPrinting, tenant.keepLingering, tenant.keepConversing,
+	}
+	for _, profile := range holdingProfiles {
+		jobs = append(jobs, func(t tenant, ctx, stress context.Context) { t.keepHolding(ctx, stress, profile) })
+	}
+	for i, job := range jobs {
 		// The first way is a WebSocket, which a survey needs.
 		t := tenant{p.newCaller(fmt.Sprint(history.Tenant, i), p.ways[i%len(p.ways)]), p.ledgerDir}
 		working.Go(func() {

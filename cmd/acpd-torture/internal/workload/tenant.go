@@ -193,7 +193,7 @@ func (t tenant) keepConversing(ctx, stress context.Context) {
 		if t.oneIn(20) {
 			script.Chunks, script.Rest = 300, 0
 		}
-		run, _, err := t.prompt(ctx, session, script)
+		run, _, err := t.prompt(ctx, briefProfile, session, script)
 		session = ""
 		if err != nil {
 			continue
@@ -208,10 +208,10 @@ func (t tenant) keepConversing(ctx, stress context.Context) {
 }
 
 // keepHolding has one run after another wait at an approval until its first events have expired.
-func (t tenant) keepHolding(ctx, stress context.Context) {
+func (t tenant) keepHolding(ctx, stress context.Context, profile string) {
 	for n := 0; sleep(stress, surveyInterval); n++ {
-		name := fmt.Sprint("held", n)
-		run, approvals, err := t.prompt(ctx, "", agent.Script{Turn: name, Chunks: 1 + t.IntN(16), Tools: []string{name + "-tool"}})
+		name := fmt.Sprint(profile, "-", n)
+		run, approvals, err := t.prompt(ctx, profile, "", agent.Script{Turn: name, Chunks: 1 + t.IntN(16), Tools: []string{name + "-tool"}})
 		if err != nil {
 			continue
 		}
@@ -225,13 +225,11 @@ func (t tenant) keepHolding(ctx, stress context.Context) {
 	}
 }
 
-// prompt waits until the run has ended or asks for an approval. A script with tools goes to an agent that nobody stops.
-func (t tenant) prompt(ctx context.Context, session string, script agent.Script) (history.Admission, []api.Approval, error) {
+// prompt waits until the run has ended or asks for an approval. Without a session it begins one.
+func (t tenant) prompt(ctx context.Context, profile, session string, script agent.Script) (history.Admission, []api.Approval, error) {
 	params := api.Params{SessionID: session, Message: string(api.Encode(script)), ClientMsgID: script.Turn}
-	if len(script.Tools) > 0 {
-		params.Profile = holdingProfile
-	} else if session == "" {
-		params.Profile = briefProfile
+	if session == "" {
+		params.Profile = profile
 	}
 	var run api.DatedRun
 	began := time.Now()
