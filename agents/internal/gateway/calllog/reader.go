@@ -3,7 +3,7 @@ package calllog
 import (
 	"errors"
 	"fmt"
-	"sync/atomic"
+	"sync"
 
 	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/events/logfile"
@@ -19,31 +19,41 @@ var ErrNotFlushed = errors.New("cannot flush the call log")
 // but not to its run, or charged a second time because its start is there without its end.
 type Reader struct {
 	Dir string
+
+	// flushing is held across a flush on purpose. Linux reports a failure to only one of two
+	// flushes at once, and the other would take the log to be on the disk.
+	flushing sync.Mutex
 	// flushed is a line up to which the log is on the disk.
-	flushed     atomic.Uint64
-	flushFailed atomic.Bool
+	flushed     uint64
+	flushFailed bool
 }
 
 // Read is like [Read], but returns only entries that will outlast a power cut.
 func (r *Reader) Read(after uint64, attemptEnded bool, limit int) ([]Entry, error) {
 	entries, err := Read(r.Dir, after, attemptEnded, limit)
-	if len(entries) == 0 || err != nil {
-		return nil, err
+	if len(entries) > 0 && err == nil {
+		err = r.flushThrough(entries[len(entries)-1].Line)
 	}
-	flushed, last := r.flushed.Load(), entries[len(entries)-1].Line
-	if last <= flushed {
-		return entries, nil
-	}
-	err = logfile.FlushAfter(r.Dir, flushed, r.flushFailed.Load())
-	switch {
-	case err == nil:
-		r.flushed.Store(last)
-		r.flushFailed.Store(false)
-	case osfile.OutOfDescriptors(err):
+	if err != nil {
 		return nil, err
-	case !osfile.DiskFull(err): // on a full disk, the agent must end before it can be removed
-		r.flushFailed.Store(true)
-		return nil, fmt.Errorf("%w: %w", ErrNotFlushed, err)
 	}
 	return entries, nil
+}
+
+func (r *Reader) flushThrough(line uint64) error {
+	r.flushing.Lock()
+	defer r.flushing.Unlock()
+	if line <= r.flushed {
+		return nil
+	}
+	err := logfile.FlushAfter(r.Dir, r.flushed, r.flushFailed)
+	if err == nil {
+		r.flushed, r.flushFailed = line, false
+		return nil
+	}
+	r.flushFailed = true
+	if osfile.DiskFull(err) {
+		return nil // on a full disk, the agent must end before it can be removed
+	}
+	return fmt.Errorf("%w: %w", ErrNotFlushed, err)
 }

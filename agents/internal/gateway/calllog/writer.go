@@ -15,6 +15,12 @@ import (
 // segmentSize is small because each read walks the newest segment to find its last line.
 const segmentSize = 16 << 10
 
+// The last flush is tried again for a while, since the daemon's own would not be told that it had failed.
+const (
+	flushTries    = 10
+	flushInterval = 200 * time.Millisecond
+)
+
 // A Writer appends to a call log. It is not safe for concurrent use. After an error,
 // such as a full disk, the log is as it was and the same call can be made again.
 type Writer struct {
@@ -128,5 +134,10 @@ func (w *Writer) Release(through uint64) {
 func (w *Writer) Close() error {
 	defer w.lock.Close()
 	defer w.log.Close()
-	return w.log.Sync()
+	err := w.log.Sync()
+	for try := 1; err != nil && try < flushTries; try++ {
+		time.Sleep(flushInterval)
+		err = w.log.Sync()
+	}
+	return err
 }
