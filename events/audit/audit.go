@@ -4,8 +4,8 @@
 // # Locks and goroutines
 //
 // Trail.flushing is taken before Trail.mu. flushing is held across a commit on purpose: two flushes at
-// once could store one refusal under two keys. mu is never held while waiting, so a repeated refusal
-// is counted without delay. The package starts no goroutine; whoever calls [Trail.Run] waits for it.
+// once could store one refusal under two keys. mu is never held while waiting, so a refusal whose record
+// is stored already is counted without delay. The package starts no goroutine; whoever calls [Trail.Run] waits for it.
 package audit
 
 import (

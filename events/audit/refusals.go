@@ -47,7 +47,7 @@ func (t *Trail) Record(r *wire.AuditRecord) error {
 	return t.journal.Commit(events.Change{Write: func(tx store.Tx) error { return Append(tx, r) }})
 }
 
-// Refuse records a refusal. The first of its kind is on disk when Refuse
+// Refuse records a refusal. A record of its kind is on disk when Refuse
 // returns, unless the disk is full; then it is stored once there is room.
 func (t *Trail) Refuse(r wire.AuditRecord) {
 	kind := refusalKind{source: r.Source, caller: r.Caller, onBehalfOf: r.OnBehalfOf, method: r.Method, runID: r.RunID, outcome: r.Outcome}
@@ -62,8 +62,9 @@ func (t *Trail) Refuse(r wire.AuditRecord) {
 	}
 	current.record.Count++
 	t.unstored[current] = struct{}{}
+	stored := current.key != nil // a repeat may overtake the first's commit
 	t.mu.Unlock()
-	if !repeated {
+	if !stored {
 		t.Flush()
 	}
 }
