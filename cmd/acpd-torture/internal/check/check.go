@@ -100,7 +100,9 @@ func (c *checker) processes() {
 		c.find(Stalled, "%s", stall)
 	}
 	for id, output := range c.Crashes {
-		c.find(Crashed, "the shim of %s printed %.300q", id, output)
+		if !c.excuseGatewayExits(id, output) {
+			c.find(Crashed, "the shim of %s printed %.300q", id, output)
+		}
 	}
 	for _, exit := range c.Exits {
 		c.daemonExit(exit)

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/api"
@@ -49,6 +50,9 @@ type spender struct {
 // ledger, and then every total that the daemon keeps to the sum of those events.
 func (c *checker) spending() {
 	s := &c.Spending
+	for _, place := range s.KeySeen {
+		c.find(Breach, "the provider's key is in %s", place)
+	}
 	byAgent, spenders := c.gatherModelCalls()
 	sums := newUsageSums()
 	for i := range c.Events {
@@ -69,9 +73,6 @@ func (c *checker) spending() {
 	c.usageTotals(sums, byAgent)
 	for i := range s.Requests {
 		c.allowedRequest(&s.Requests[i], "limit_exceeded")
-	}
-	for _, place := range s.KeySeen {
-		c.find(Breach, "the provider's key is in %s", place)
 	}
 }
 
@@ -273,4 +274,21 @@ func limitAt(limits []history.Limit, at time.Time) (highest api.USD) {
 		}
 	}
 	return highest
+}
+
+var callLogErrors = regexp.MustCompile(`^(gateway: .*calls-\d+.*: (input/output error|no space left on device)\n)+$`)
+
+// excuseGatewayExits reports whether all that an agent's shims printed is from gateways
+// that a faulty disk kept from their call logs. A shim starts another, and no call is sent meanwhile.
+func (c *checker) excuseGatewayExits(agentID, output string) bool {
+	a := c.agents[agentID]
+	if a == nil || !callLogErrors.MatchString(output) {
+		return false
+	}
+	life := history.Window{From: a.changes[0].Time, To: a.changes[len(a.changes)-1].Time}
+	if !during(c.FullDisks, life) && !during(c.FailedWrites, life) {
+		return false
+	}
+	c.Excused["agents whose gateway could not write its call log, and exited"]++
+	return true
 }

@@ -150,9 +150,10 @@ func (p *access) revoke(ctx context.Context, h *holder) error {
 
 // endToken calls end while a connection has the token, and then tries a call on that connection.
 func (p *access) endToken(ctx context.Context, h *holder, how Activity, end func() error) error {
+	r := h.newRequest(history.Ask{Method: "whoami"})
 	var socket *api.Socket
 	err := p.retry(ctx, "a connection of "+h.name, func(ctx context.Context) (err error) {
-		socket, err = h.client.Connect(ctx, "/rpc")
+		socket, err = h.client.Traced(r.TraceID).Connect(ctx, "/rpc")
 		return err
 	})
 	if err != nil {
@@ -167,9 +168,9 @@ func (p *access) endToken(ctx context.Context, h *holder, how Activity, end func
 
 	patience, cancel := context.WithTimeout(ctx, p.Patience)
 	defer cancel()
-	r, began := h.newRequest(history.Ask{Method: "whoami"}), time.Now()
+	began := time.Now()
 	err = socket.Call(patience, r.Method, api.Params{}, new(json.RawMessage))
-	r.Tries, r.Acknowledged = []history.Call{h.try(r.Ask, began, err)}, err == nil
+	r.Tries, r.Ended, r.Acknowledged = []history.Call{h.try(r.Ask, began, err)}, true, err == nil
 	p.noteRequest(r, nil)
 	p.count(socketOutlived)
 	return nil
