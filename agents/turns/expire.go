@@ -73,6 +73,12 @@ func expireSession(tx store.Tx, id []byte, cutoff time.Time) func() error {
 	if !found || damaged == nil && (!r.UpdatedAt.Before(cutoff) || tx.Has(store.Hosted, childKey(r.AgentID, id))) {
 		return nil
 	}
+	// Its runs go first, even if their deletion has failed this time.
+	for runID := range children(tx, store.SessionRuns, string(id)) {
+		if tx.Has(store.Runs, runID) {
+			return nil
+		}
+	}
 	return func() error { return r.delete(tx, id) }
 }
 
