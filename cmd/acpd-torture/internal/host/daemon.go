@@ -71,19 +71,8 @@ func (d *Daemon) Launch() (*Process, error) {
 // launch starts a server that prints its address in a line that matches banner.
 func (d *Daemon) launch(argv []string, banner *regexp.Regexp) (*Process, error) {
 	endStart := d.Starts.begin()
-	nothing, err := os.Open(os.DevNull)
+	c, output, err := d.Descendants.spawnWithOutput(argv, []string{"PATH=" + os.Getenv("PATH")})
 	if err != nil {
-		return nil, err
-	}
-	defer nothing.Close()
-	output, sink, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer sink.Close()
-	c, err := d.Descendants.spawn(argv, []string{"PATH=" + os.Getenv("PATH")}, [3]*os.File{nothing, sink, sink})
-	if err != nil {
-		output.Close()
 		return nil, err
 	}
 	d.mu.Lock()
