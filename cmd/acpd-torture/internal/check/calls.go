@@ -51,13 +51,28 @@ func (c *checker) refusal(call history.Call, a *agent) {
 	switch reason := call.Refusal.Data.Reason; {
 	case reason != "" && races[call.Method] == reason:
 	case reason == "not_found" && call.Method == "remove" && a != nil && a.removal != nil: // an earlier try got through
-	case reason == "conflict" && strings.Contains(call.Refusal.Message, "overtaken by a stop") && call.Method == "prompt":
+	case isOvertakenPrompt(call):
 		c.Excused["prompts whose restart a stop overtook"]++
 	case reason == "start_failed": // the failed launch is judged with the exits
 	case c.excuseRefusal(call):
 	default:
 		c.find(Refused, "%s %s at %s: %v", call.Method, call.AgentID, clock(call.To), call.Refusal)
 	}
+}
+
+// isOvertakenPrompt reports whether a prompt was refused because the agent that it had started ended first.
+func isOvertakenPrompt(call history.Call) bool {
+	return call.Method == "prompt" && call.Refusal.Data.Reason == "conflict" && strings.Contains(call.Refusal.Message, "overtaken by a stop")
+}
+
+// anyShimKilled is for a refusal that does not name its agent.
+func (c *checker) anyShimKilled(w history.Window) bool {
+	for _, kills := range c.ShimKills {
+		if during(kills, w) {
+			return true
+		}
+	}
+	return false
 }
 
 // lately widens a window by the time that the daemon has to recover in, of which it has none while it is frozen.
@@ -73,10 +88,14 @@ func (c *checker) lately(w history.Window) history.Window {
 
 // excuseRefusal reports whether a fault explains why a call was refused, and if so counts it.
 func (c *checker) excuseRefusal(call history.Call) bool {
+	lately := c.lately(call.Window)
+	if isOvertakenPrompt(call) && c.anyShimKilled(lately) {
+		c.Excused["prompts whose new agent lost its shim"]++
+		return true
+	}
 	if call.Refusal.Data.Reason != "unavailable" {
 		return false
 	}
-	lately := c.lately(call.Window)
 	if during(c.Shortages, lately) || during(c.FullDisks, lately) && !needsNoRoom[call.Method] {
 		c.Excused["calls refused for lack of room or descriptors"]++
 		return true

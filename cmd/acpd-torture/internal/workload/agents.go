@@ -28,7 +28,7 @@ func (c *caller) keepAgents(ctx, stress context.Context) {
 func (c *caller) keepLoudAgents(ctx, stress context.Context) {
 	defer c.hangUp()
 	plan := agent.Plan{Bursts: 2000, Lines: agent.MaxBurst, Rest: 2 * time.Millisecond}
-	for n, rest := 0, min(8*time.Second, c.Duration/2); sleep(stress, rest); n, rest = n+1, max(time.Minute, c.Duration/10) {
+	for n, rest := 0, min(8*time.Second, c.Duration/2); sleep(stress, rest); n, rest = n+1, max(time.Minute, c.Duration/6) {
 		if id := c.start(ctx, fmt.Sprint(c.name, "-", n), plan, "never", c.Sandbox && n%3 == 1); id != "" {
 			c.count(loudStarted)
 			c.follow(ctx, id)
@@ -56,8 +56,12 @@ func (c *caller) start(ctx context.Context, name string, plan agent.Plan, policy
 }
 
 func (c *caller) keep(ctx context.Context, name string, sandboxed bool) {
+	longestBurst := 8 // every line stays in memory until the end, with its receipts
+	if c.oneIn(4) {
+		longestBurst = agent.MaxBurst
+	}
 	plan := agent.Plan{
-		Bursts: c.IntN(20), Lines: 1 + c.IntN(agent.MaxBurst), Rest: c.upTo(20 * time.Millisecond),
+		Bursts: c.IntN(20), Lines: 1 + c.IntN(longestBurst), Rest: c.upTo(20 * time.Millisecond),
 		Children: c.IntN(3), Code: []int{0, 0, 1, 3, 42, 255}[c.IntN(6)], Lingers: c.oneIn(3),
 	}
 	// Only an agent that never exits meets SIGKILL, which would otherwise race with the exit in its ledger.
