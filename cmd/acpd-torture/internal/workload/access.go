@@ -42,7 +42,6 @@ var cast = []api.TokenParams{
 // access is the part in which principals try what their roles allow and forbid, while their tokens come and go.
 // It makes one call at a time, so each token is known to be valid or to have ended whenever it is used.
 type access struct {
-	basePart
 	*Workload
 	chooser
 	// warden makes and revokes the tokens.
@@ -55,6 +54,7 @@ func newAccess(m *Workload) (part, error) {
 	return &access{Workload: m, chooser: m.chooserFor("access")}, nil
 }
 
+// close has no server to end.
 func (p *access) close() {}
 
 func (p *access) configure(s *settings) {
