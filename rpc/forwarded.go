@@ -32,11 +32,11 @@ func (n nodeDispatcher) HasMethod(name string) bool { return n.server.methods[na
 // AnswerCall dispatches a forwarded call like any other, on a connection of its own.
 func (n nodeDispatcher) AnswerCall(ctx context.Context, call *routing.ForwardedCall, send func(iter.Seq[[]byte]) error) []byte {
 	s := n.server
-	caller, err := s.options.Keyring.Accept(call.Caller)
+	tokenHolder, err := s.options.Keyring.Accept(call.TokenHolder)
 	if err != nil {
 		return routing.ErrorMessage(Failure(err))
 	}
-	conn := s.transport.NewConn(caller, transport.Origin{Source: call.Source, TraceID: call.TraceID, Via: call.Via, OnBehalfOf: call.OnBehalfOf})
+	conn := s.transport.NewConn(tokenHolder, transport.Origin{Source: call.Source, TraceID: call.TraceID, Via: call.Via, OnBehalfOf: call.OnBehalfOf})
 	defer conn.Close()
 	stop := conn.EndWith(ctx)
 	defer stop()

@@ -27,7 +27,7 @@ func (c *conversation) permissionRequested(id json.RawMessage, request acp.Permi
 		r = s.turn()
 	}
 	if r == nil {
-		c.refuseUntied(id, request, s)
+		c.refuseOutsideTurn(id, request, s)
 		return
 	}
 	if r.size > maxRunBytes || r.hasNoRoomFor(request.ToolCall.ToolCallID) || len(r.pending) >= maxPending {

@@ -21,7 +21,7 @@ const (
 )
 
 const (
-	// A step reads this much of the spool, so that callers get their turn.
+	// A step reads at most this much of the spool, so that callers do not wait long for the lock.
 	stepFrames = 2048
 	stepBytes  = 1 << 20
 	// smallStepBytes is what it reads without a permit.
@@ -214,7 +214,7 @@ func (c *conversation) processState() (agents.ProcessState, error) {
 	return state, nil
 }
 
-// readCallsAndFrames reads frames only once it has caught up with the model calls. It says what is left.
+// readCallsAndFrames reads the gateway's call log, and reads frames only once it has caught up with that. It says what is left.
 func (c *conversation) readCallsAndFrames(state agents.ProcessState, permitted backlog) (left backlog, err error) {
 	if more, err := c.readCalls(state.Ended); more || err != nil {
 		return manyFrames, err
@@ -222,7 +222,7 @@ func (c *conversation) readCallsAndFrames(state agents.ProcessState, permitted b
 	return c.readFrames(state, permitted)
 }
 
-// readFrames takes in one step's share of the spool, and says what is left.
+// readFrames takes in as much of the spool as one step may read, and says what is left.
 func (c *conversation) readFrames(state agents.ProcessState, permitted backlog) (left backlog, err error) {
 	if c.faults.stoppedReading {
 		return noBacklog, nil
@@ -235,7 +235,7 @@ func (c *conversation) readFrames(state agents.ProcessState, permitted backlog) 
 		large = agents.TruncateLarge
 	case permitted == largeFrame:
 		large = agents.ReadLarge
-		if err := c.countTry(); err != nil {
+		if err := c.countLargeFrameTry(); err != nil {
 			return noBacklog, err
 		}
 	}
@@ -267,8 +267,8 @@ func (c *conversation) readFrames(state agents.ProcessState, permitted backlog) 
 	return left, err
 }
 
-// countTry stores that this daemon begins on a large frame, unless it has before.
-func (c *conversation) countTry() error {
+// countLargeFrameTry stores that this daemon is about to read a large frame, unless it has stored that already.
+func (c *conversation) countLargeFrameTry() error {
 	if c.faults.triedLine == c.LastLineRead+1 {
 		return nil
 	}

@@ -71,9 +71,9 @@ func (c *conversation) rememberOwner(acpSessionID, sessionID string) {
 	c.draft.recordChanged = true
 }
 
-// refuseUntied refuses a request for permission that belongs to no turn in
+// refuseOutsideTurn refuses a request for permission that belongs to no turn in
 // progress, and leaves a trace of that. s is its session, or nil if that is unknown.
-func (c *conversation) refuseUntied(id json.RawMessage, request acp.PermissionRequest, s *session) {
+func (c *conversation) refuseOutsideTurn(id json.RawMessage, request acp.PermissionRequest, s *session) {
 	c.queueAnswer(request.SessionID, acp.Answer(id, nil))
 	runs, why := c.turnsInProgress(), "nothing tells which turn it is for"
 	if ended := c.endedRunOf(request.SessionID); ended != nil {

@@ -32,7 +32,7 @@ type Chunk struct {
 	Time int64
 }
 
-// A chunk's step holds how far its seq and its time are past those of the chunk before, and then the length
+// A chunk's details are how far its seq and its time are past those of the chunk before, and then the length
 // of its text with these flags below it. Each flag that is set adds a string, in this order.
 const (
 	newBefore = 1 << iota
@@ -59,7 +59,7 @@ type Block struct {
 	Subject []byte
 	Voice   string
 	text    []byte
-	steps   []byte
+	details []byte
 }
 
 // IsBlock reports whether a record claims to be a block.
@@ -68,7 +68,7 @@ func IsBlock(record []byte) bool { return hasTag(record, blockTag) }
 // Decode returns a block that shares the memory of record.
 func Decode(record []byte) (Block, error) {
 	f := fieldsOf(record, blockTag)
-	b := Block{Last: f.number(), Subject: f.string(), Voice: string(f.string()), text: f.string(), steps: f.string()}
+	b := Block{Last: f.number(), Subject: f.string(), Voice: string(f.string()), text: f.string(), details: f.string()}
 	if f.failed {
 		return Block{}, errMalformed
 	}
@@ -79,14 +79,14 @@ func Decode(record []byte) (Block, error) {
 func (b *Block) Encode() []byte {
 	record := append(make([]byte, 0, b.Size()), blockTag)
 	record = binary.AppendUvarint(record, b.Last)
-	for _, field := range [][]byte{b.Subject, []byte(b.Voice), b.text, b.steps} {
+	for _, field := range [][]byte{b.Subject, []byte(b.Voice), b.text, b.details} {
 		record = appendString(record, field)
 	}
 	return appendChecksum(record)
 }
 
 // Size returns about the size of the block's record.
-func (b *Block) Size() int { return b.headSize() + len(b.text) + len(b.steps) }
+func (b *Block) Size() int { return b.headSize() + len(b.text) + len(b.details) }
 
 func (b *Block) headSize() int { return framingBytes + len(b.Subject) + len(b.Voice) }
 
@@ -101,7 +101,7 @@ func (b *Block) Text(after, through uint64) (text []byte, time int64) {
 			time = c.chunk.Time
 		}
 		if time != 0 && b.Last <= through {
-			return b.text[start:], time // all the rest is wanted, so its steps need not be read
+			return b.text[start:], time // all the rest is wanted, so its details need not be read
 		}
 	}
 	return b.text[start:end], time
@@ -109,40 +109,40 @@ func (b *Block) Text(after, through uint64) (text []byte, time int64) {
 
 // A Cursor reads the chunks of a block in order.
 type Cursor struct {
-	text, steps fields
-	chunk       Chunk
-	isUsual     bool
+	text, details fields
+	chunk         Chunk
+	isUsual       bool
 	// size is the chunk's share of the block, and unread that of all later ones.
 	size, unread int
 }
 
 // Cursor returns a cursor that is before the first chunk.
 func (b *Block) Cursor() Cursor {
-	return Cursor{text: fields{rest: b.text}, steps: fields{rest: b.steps}, chunk: Chunk{Update: Update{Voice: b.Voice}}, unread: b.Size()}
+	return Cursor{text: fields{rest: b.text}, details: fields{rest: b.details}, chunk: Chunk{Update: Update{Voice: b.Voice}}, unread: b.Size()}
 }
 
 // Next moves to the next chunk, and reports whether there is one.
 func (c *Cursor) Next() bool {
-	if len(c.steps.rest) == 0 {
+	if len(c.details.rest) == 0 {
 		return false
 	}
-	c.chunk.Seq += c.steps.number()
-	c.chunk.Time += int64(c.steps.number())
-	lengthAndFlags := c.steps.number()
+	c.chunk.Seq += c.details.number()
+	c.chunk.Time += int64(c.details.number())
+	lengthAndFlags := c.details.number()
 	c.chunk.Text = c.text.take(lengthAndFlags >> flagBits)
 	if lengthAndFlags&newBefore != 0 {
-		c.chunk.Before = c.steps.string()
+		c.chunk.Before = c.details.string()
 	}
 	c.isUsual = lengthAndFlags&unusualSpelling == 0
 	if !c.isUsual {
-		c.chunk.Spelling = c.steps.string()
+		c.chunk.Spelling = c.details.string()
 	}
 	if lengthAndFlags&newAfter != 0 {
-		c.chunk.After = c.steps.string()
+		c.chunk.After = c.details.string()
 	}
-	unread := len(c.text.rest) + len(c.steps.rest)
+	unread := len(c.text.rest) + len(c.details.rest)
 	c.size, c.unread = c.unread-unread, unread
-	return !c.steps.failed && !c.text.failed
+	return !c.details.failed && !c.text.failed
 }
 
 // MoveTo moves forward to the chunk with a seq, and reports whether there is one.
@@ -180,7 +180,7 @@ type Builder struct {
 func NewBuilder(b Block) *Builder {
 	c := b.Cursor()
 	c.MoveTo(b.Last)
-	b.text, b.steps = slices.Clip(b.text), slices.Clip(b.steps)
+	b.text, b.details = slices.Clip(b.text), slices.Clip(b.details)
 	return &Builder{Block: b, previous: c.chunk}
 }
 
@@ -190,17 +190,17 @@ func (b *Builder) Add(c Chunk) (added bool) {
 	if c.Voice != b.Voice {
 		return false
 	}
-	steps := b.appendStep(c)
-	size := b.headSize() + len(b.text) + len(c.Text) + len(steps)
+	details := b.appendDetails(c)
+	size := b.headSize() + len(b.text) + len(c.Text) + len(details)
 	// An agent with very many labels gets larger blocks, or each would hold little else.
-	if len(b.steps) > 0 && size > max(blockBytes, 2*b.headSize()) {
+	if len(b.details) > 0 && size > max(blockBytes, 2*b.headSize()) {
 		return false
 	}
-	b.Last, b.text, b.steps, b.previous = c.Seq, append(b.text, c.Text...), steps, c
+	b.Last, b.text, b.details, b.previous = c.Seq, append(b.text, c.Text...), details, c
 	return true
 }
 
-func (b *Builder) appendStep(c Chunk) []byte {
+func (b *Builder) appendDetails(c Chunk) []byte {
 	parts := [flagBits]struct{ value, implied []byte }{
 		{c.Before, b.previous.Before}, {c.Spelling, usualSpelling(c.Text)}, {c.After, b.previous.After},
 	}
@@ -210,13 +210,13 @@ func (b *Builder) appendStep(c Chunk) []byte {
 			lengthAndFlags |= 1 << bit
 		}
 	}
-	steps := binary.AppendUvarint(b.steps, c.Seq-b.previous.Seq)
-	steps = binary.AppendUvarint(steps, uint64(c.Time-b.previous.Time))
-	steps = binary.AppendUvarint(steps, lengthAndFlags)
+	details := binary.AppendUvarint(b.details, c.Seq-b.previous.Seq)
+	details = binary.AppendUvarint(details, uint64(c.Time-b.previous.Time))
+	details = binary.AppendUvarint(details, lengthAndFlags)
 	for bit, part := range parts {
 		if lengthAndFlags&(1<<bit) != 0 {
-			steps = appendString(steps, part.value)
+			details = appendString(details, part.value)
 		}
 	}
-	return steps
+	return details
 }

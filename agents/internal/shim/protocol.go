@@ -84,8 +84,9 @@ const (
 	listenerFD = 3 + iota
 	// executableFD is acpd-shim, unless the shim is the daemon's binary.
 	executableFD
-	// daemonBinaryFD is passed to a shim that has a gateway, and gatewayListenerFD too unless a sandbox opens that.
+	// daemonBinaryFD is passed to a shim that has a gateway. The gateway runs from it, since acpd-shim does not contain one.
 	daemonBinaryFD
+	// gatewayListenerFD is the gateway's listener. It is not passed if a sandbox opens the listener.
 	gatewayListenerFD
 )
 

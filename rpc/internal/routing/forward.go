@@ -10,7 +10,7 @@ import (
 
 func (r *Router) requestFor(call Call) nodeRequest {
 	return nodeRequest{Call: &ForwardedCall{
-		Method: call.Method, Params: call.Params, Caller: call.TokenHolder.Credential(), OnBehalfOf: call.OnBehalfOf,
+		Method: call.Method, Params: call.Params, TokenHolder: call.TokenHolder.Credential(), OnBehalfOf: call.OnBehalfOf,
 		Source: call.Source, TraceID: call.TraceID, Via: r.self, InPieces: true,
 	}}
 }

@@ -27,13 +27,13 @@ type nodeRequest struct {
 
 // A ForwardedCall is a call from another node, with all that its connection knew of the caller.
 type ForwardedCall struct {
-	Method     string          `json:"method"`
-	Params     json.RawMessage `json:"params,omitempty"`
-	Caller     auth.Credential `json:"caller"`
-	OnBehalfOf string          `json:"on_behalf_of,omitempty"`
-	Source     string          `json:"source"`
-	TraceID    string          `json:"trace_id,omitempty"`
-	Via        string          `json:"via"`
+	Method      string          `json:"method"`
+	Params      json.RawMessage `json:"params,omitempty"`
+	TokenHolder auth.Credential `json:"caller"`
+	OnBehalfOf  string          `json:"on_behalf_of,omitempty"`
+	Source      string          `json:"source"`
+	TraceID     string          `json:"trace_id,omitempty"`
+	Via         string          `json:"via"`
 	// InPieces says that the asking node can take a large result in pieces.
 	InPieces bool `json:"in_pieces,omitempty"`
 }
