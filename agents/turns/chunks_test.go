@@ -2,18 +2,21 @@ package turns
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/acpd/acpd/agents"
 	"github.com/acpd/acpd/agents/acp"
 	"github.com/acpd/acpd/config/wire"
+	"github.com/acpd/acpd/events"
 	"github.com/acpd/acpd/events/chunkblock"
 	"github.com/acpd/acpd/events/store"
 )
@@ -150,5 +153,27 @@ func TestADeletedRunLeavesItsBlocksOnlyForTheJournal(t *testing.T) {
 		expectBlocks(blocks)
 		b.ok(b.journal.Prune(time.Now()))
 		expectBlocks(0)
+	})
+}
+
+func TestASearchFindsTheTextOfALargeBlockThatGrowsMeanwhile(t *testing.T) {
+	labels := map[string]string{}
+	for i := range 60 {
+		labels[fmt.Sprint("label", i)] = strings.Repeat("v", 1000)
+	}
+	inBubble(t, wire.Spec{Labels: labels}, func(b *bench) {
+		run := b.beginTurn("s")
+		b.write(chunk("s", "needle"), chunk("s", strings.Repeat("hay", 10000)))
+		// The search reserves memory between seeing that the block is large and reading it.
+		grow := sync.OnceFunc(func() { b.write(chunk("s", "more")) })
+		ctx := events.WithReserver(b.t.Context(), func(context.Context, int) error {
+			grow()
+			return nil
+		})
+		found, err := b.service.newSearch("needle").inRun(ctx, run.RunID)
+		b.ok(err)
+		if !found {
+			b.t.Error("the text was not found")
+		}
 	})
 }

@@ -217,7 +217,8 @@ func (s *Service) matchLarge(ctx context.Context, bucket store.Bucket, key []byt
 			value = bytes.Clone(tx.GetRaw(bucket, key))
 			return nil
 		})
-		found = err == nil && match(key, value)
+		// A block that has grown meanwhile has moved to a later key, where the caller comes to it next.
+		found = value != nil && match(key, value)
 		return err
 	})
 	if err != nil {
