@@ -87,8 +87,9 @@ torture: build
 	bin/acpd-torture -acpd bin/acpd -seed $(TORTURE_SEED) -duration $(TORTURE_DURATION) -kills $(TORTURE_KILLS) -power-cuts $(TORTURE_POWER_CUTS)
 
 # Breaks the daemon in several ways, each of which the torture run must find. This needs root.
+# ONLY is a pattern of the sabotages to try, with _ for each space in their names.
 sabotage:
-	CGO_ENABLED=0 go test -tags torture -count 1 -timeout 20m ./cmd/acpd-torture
+	CGO_ENABLED=0 go test -tags torture -count 1 -timeout 30m -parallel 3 $(if $(ONLY),-run 'EachSabotage/($(ONLY))') ./cmd/acpd-torture
 
 # Other people's programs against the daemon. This needs Linux, curl, Node 22 or
 # later, npm, nginx, promtool, systemd-analyze, bubblewrap, chromium and firefox-esr.
