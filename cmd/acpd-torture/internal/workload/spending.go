@@ -112,8 +112,9 @@ func (p *spending) noteRequest(r history.Request, answer json.RawMessage) {
 		if !isRead || len(r.Tries) > 1 || !r.Acknowledged {
 			h.Spending.Requests = append(h.Spending.Requests, r)
 		}
-		if bytes.Contains(answer, []byte(model.Key)) {
-			h.Spending.KeySeen = append(h.Spending.KeySeen, "a reply to "+r.Method)
+		place := "a reply to " + r.Method
+		if bytes.Contains(answer, []byte(model.Key)) && !slices.Contains(h.Spending.KeySeen, place) {
+			h.Spending.KeySeen = append(h.Spending.KeySeen, place)
 		}
 	})
 }
