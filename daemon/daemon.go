@@ -4,8 +4,8 @@
 //
 // # Locks and goroutines
 //
-// The package has no mutex. It holds a file lock on the data directory from before the database is
-// opened until after it is closed.
+// The package's only mutex guards the map in modelMetrics, and nothing is waited for while it is held.
+// The package holds a file lock on the data directory from before the database is opened until after it is closed.
 //
 // Every goroutine has ended when [Run] returns. daemon.serve starts and waits for those that write
 // audit records, apply the retention and enforce max_disk. listeners.serve starts one for each

@@ -22,7 +22,7 @@ func (r *row[P, R]) runHere(d *dispatch, params P) (result, error) {
 	if d.coversFleet() {
 		produce = r.gather
 	}
-	// A result that was passed by value would take room in every frame. Tens of thousands of
+	// A result that was passed by value would take room in every stack frame. Tens of thousands of
 	// calls may be waiting, and with that their stacks would be twice as large.
 	value := new(R)
 	if err := produce(d, params, value); err != nil {

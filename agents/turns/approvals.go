@@ -40,7 +40,7 @@ func (c *conversation) permissionRequested(id json.RawMessage, request acp.Permi
 		return
 	}
 	r.session.heardAt = time.Now()
-	call, isReady := c.readCall(r, &request.ToolCall)
+	call, isReady := c.readToolCall(r, &request.ToolCall)
 	if !isReady {
 		return // this frame is read again after the lookup
 	}

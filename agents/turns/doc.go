@@ -37,7 +37,8 @@
 //
 // Locks are taken in this order: a recipient's, a conversation's, the agent's (inside
 // the methods of its process), and last the service's. A conversation's lock covers
-// a change and its commit, and the reading of the daemon's own files for it. Nothing waits under
+// a change and its commit, and the reading of the daemon's own files for it. For the call log, that
+// includes the wait until the entries that were read are on the disk. Nothing waits under
 // a lock for the shim's answer, a start, an exit, a permit, a caller, the agent or the agent's files.
 //
 // Work in a session's folder, such as running git, can take minutes. It is queued for that folder's

@@ -20,9 +20,9 @@ type lookup struct {
 
 func (c *conversation) awaitsLookup() bool { return c.lookup != nil && !c.lookup.isDone }
 
-// readCall returns what a request for permission is for, and changes no tool call.
-// If that is not ready, it has left a lookup for the step to end with.
-func (c *conversation) readCall(r *run, request *acp.Update) (call toolcall.Call, isReady bool) {
+// readToolCall returns what a request for permission is for, and changes no tool call.
+// If links must be followed first, it sets c.lookup, which ends the step, and isReady is false.
+func (c *conversation) readToolCall(r *run, request *acp.Update) (call toolcall.Call, isReady bool) {
 	if c.lookup != nil {
 		return c.lookup.call, c.lookup.isDone
 	}

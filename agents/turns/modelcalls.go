@@ -66,7 +66,7 @@ func (c *conversation) loadCalls(tx store.Tx) {
 	}
 }
 
-// readCalls takes in one step's share of the call log, and reports whether there is more.
+// readCalls takes in as much of the call log as one step may read, and reports whether there is more.
 // It comes before the frames, so that a run has its whole cost by the time that it ends.
 func (c *conversation) readCalls(processEnded bool) (more bool, err error) {
 	if c.process.gateway == nil {

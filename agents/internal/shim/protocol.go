@@ -3,7 +3,7 @@
 // public API.
 //
 // The shim is the program acpd-shim, or else the daemon's binary, executed in a new
-// session. It is the agent's parent and a subreaper, owns its pipes, writes its log,
+// process session. It is the agent's parent and a subreaper, owns its pipes, writes its log,
 // carries out pauses and stops, and enforces its limits. It needs nothing from the
 // daemon, which may die or be replaced at any moment.
 //
@@ -20,10 +20,10 @@
 // file with which it claimed the attempt. The daemon creates the socket before the
 // shim exists, so at any moment exactly one of these holds:
 //
-//	the socket accepts      a shim is alive
-//	the record is whole     the run has ended, as the record says
-//	the record is not       the shim died after it had claimed the run
-//	there is no record      the command was never started
+//	the socket accepts             a shim is alive
+//	the exit record is whole       the attempt has ended, as that says
+//	the exit record is not whole   the shim died after it had claimed the attempt
+//	there is no exit record        the command was never started
 //
 // Fields and operations may be added within a version; a shim answers an
 // operation that it does not know with an error.
@@ -46,6 +46,14 @@
 //
 // For a confined agent, the shim's child is bubblewrap, and the agent's parent is the sandbox's first
 // stage, which tells the shim how the main process has ended. Neither is a part of the tree.
+//
+// # Locks
+//
+// The lock of the statusStore may be taken under that of the capture or of the gateway.
+// The capture's lock is held while a write to the agent's log waits for room, since no
+// other output could be written meanwhile.
+//
+// # Imports
 //
 // This package is entered from init, in the daemon's binary before the heavy packages have
 // initialised. Go takes packages in the order of their paths once their imports
