@@ -177,3 +177,29 @@ func TestASearchFindsTheTextOfALargeBlockThatGrowsMeanwhile(t *testing.T) {
 		}
 	})
 }
+
+func TestDeletingARunTakesNoMoreRoomThanAFullDiskHas(t *testing.T) {
+	const reserved = 512 << 10 // the least that the database keeps allocated ahead
+	inBubble(t, wire.Spec{}, func(b *bench) {
+		run := b.beginTurn("s")
+		tool := update("s", `{"sessionUpdate":"tool_call_update","toolCallId":"t"}`)
+		for range 20 { // one large commit would leave many free pages
+			b.write(slices.Repeat([]string{chunk("s", strings.Repeat("word", 400)), tool}, 40)...)
+		}
+		b.write(b.answerTo(acp.MethodPrompt, turnEnded))
+		b.expect(run, wire.RunCompleted)
+		fileSize := func() (size int64) {
+			b.ok(b.journal.View(func(tx store.Tx) error {
+				size = tx.Size()
+				return nil
+			}))
+			return size
+		}
+		b.sleep(time.Second)
+		before := fileSize()
+		b.ok(b.service.Expire(b.t.Context(), time.Now()))
+		if grown := fileSize() - before; grown > reserved {
+			b.t.Errorf("the database grew by %d bytes", grown)
+		}
+	})
+}

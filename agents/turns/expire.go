@@ -9,6 +9,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/acpd/acpd/events"
+	"github.com/acpd/acpd/events/chunkblock"
 	"github.com/acpd/acpd/events/store"
 )
 
@@ -16,6 +17,9 @@ import (
 const (
 	expiryRecords = 256
 	expiryKeys    = 4096
+	// Blocks that stay for the journal are written again when the records between them
+	// go. On a full disk, that must fit in the room that the database keeps allocated ahead.
+	expiryBlockBytes = 128 << 10
 )
 
 // Expire drops the runs that ended before cutoff, and the sessions with nothing since
@@ -166,23 +170,28 @@ type trashedLog struct {
 
 // nextTrash returns what to drop in one transaction. It goes on after last, whose blocks may have stayed for the journal.
 func nextTrash(tx store.Tx, last trashedLog) (logs []trashedLog) {
-	room := expiryKeys
+	keys, blockBytes := 0, 0
+	isFull := func() bool { return keys >= expiryKeys || blockBytes >= expiryBlockBytes }
 	for id := range tx.Ascend(store.RunTrash, nil) {
 		log := trashedLog{runID: string(id)}
 		var after uint64
 		if last.more && last.runID == log.runID {
 			after = last.seqs[len(last.seqs)-1]
 		}
-		for seq := range events.RunRecords(tx, log.runID, after) {
-			log.more = len(log.seqs) == room
+		for seq, record := range events.RunRecords(tx, log.runID, after) {
+			log.more = isFull()
 			if log.more {
 				break
 			}
 			log.seqs = append(log.seqs, seq)
+			keys++
+			if chunkblock.IsBlock(record) {
+				blockBytes += len(record)
+			}
 		}
 		logs = append(logs, log)
-		room -= len(log.seqs) + 1
-		if room <= 0 {
+		keys++ // its own in the trash
+		if isFull() {
 			break
 		}
 	}
