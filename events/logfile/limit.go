@@ -19,6 +19,9 @@ const (
 	limitInterval = 2 * time.Millisecond
 )
 
+// ErrAtLimit says that a write is to be tried again, since the daemon may yet make room for it.
+var ErrAtLimit = errors.New("the log is at its limit")
+
 // SetLimit tells the writer of the log in dir to stay within size bytes.
 func SetLimit(dir string, size int64) error {
 	file, err := os.OpenFile(path.Join(dir, limitName), os.O_WRONLY|os.O_CREATE, 0o600)
@@ -57,23 +60,30 @@ func (w *Writer) readLimit() {
 	}
 }
 
-// awaitLimit waits until size more bytes fit within the daemon's limit. It gives up after
-// limitTimeout, since the daemon may not be running, and does not wait again until the daemon has made
-// room.
-func (w *Writer) awaitLimit(size int64) {
+// mustAwaitLimit reports whether size more bytes must wait for the daemon to raise its limit. The wait ends after
+// limitTimeout, since the daemon may not be running, and there is no other until the daemon has made room.
+func (w *Writer) mustAwaitLimit(size int64) bool {
 	fits := func() bool { return w.size+size <= w.limit || w.limit == w.maxSize }
-	if fits() {
-		return
+	if !fits() {
+		w.readLimit()
+		if w.limitDeadline.IsZero() {
+			w.limitDeadline = time.Now().Add(limitTimeout)
+		}
+		w.limitTimedOut = !fits() && (w.limitTimedOut || time.Now().After(w.limitDeadline))
 	}
-	deadline := time.Now().Add(limitTimeout)
-	w.readLimit()
-	for !fits() {
-		if w.limitTimedOut || time.Now().After(deadline) {
-			w.limitTimedOut = true
-			return
+	mustWait := !fits() && !w.limitTimedOut
+	if !mustWait {
+		w.limitDeadline = time.Time{}
+	}
+	return mustWait
+}
+
+// AwaitingLimit calls write until it returns anything but [ErrAtLimit].
+func AwaitingLimit(write func() error) error {
+	for {
+		if err := write(); !errors.Is(err, ErrAtLimit) {
+			return err
 		}
 		time.Sleep(limitInterval)
-		w.readLimit()
 	}
-	w.limitTimedOut = false
 }

@@ -35,6 +35,8 @@ type Writer struct {
 	limit int64
 	// limitTimedOut is set from when a wait for the daemon times out until the daemon makes room.
 	limitTimedOut bool
+	// limitDeadline is when the wait that is under way times out.
+	limitDeadline time.Time
 
 	segments []segmentInfo
 	size     int64    // of all segments
@@ -99,12 +101,15 @@ func (w *Writer) Last() uint64 { return w.last }
 // Append stores a chunk. After an error, such as a full disk, the log is as it
 // was to any reader, and the same chunk must be appended again.
 func (w *Writer) Append(stream Stream, c Chunk, now time.Time) error {
-	_, err := w.AppendSome(stream, []Chunk{c}, now)
-	return err
+	return AwaitingLimit(func() error {
+		_, err := w.AppendSome(stream, []Chunk{c}, now)
+		return err
+	})
 }
 
 // AppendSome stores as many of the chunks as it can with one write, and returns how many that is.
-// Unless it fails, that is at least one. The rest must be appended next.
+// Unless it fails, that is at least one. The rest must be appended next. It does not wait for
+// the daemon to raise the limit, but returns [ErrAtLimit].
 func (w *Writer) AppendSome(stream Stream, chunks []Chunk, now time.Time) (stored int, err error) {
 	if err := w.makeRoom(chunks[0].blockSize()); err != nil {
 		return 0, err
@@ -178,7 +183,9 @@ func (w *Writer) makeRoom(size int64) error {
 		w.file = file
 		w.segments = append(w.segments, segmentInfo{first: w.last + 1})
 	}
-	w.awaitLimit(size + segmentHeaderSize)
+	if w.mustAwaitLimit(size + segmentHeaderSize) {
+		return ErrAtLimit
+	}
 	for len(w.segments) > 1 && w.size+size+segmentHeaderSize > w.limit {
 		if err := w.dropOldest(); err != nil {
 			return err

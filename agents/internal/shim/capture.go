@@ -150,56 +150,56 @@ func readNow(pipe *os.File, buf []byte) (n int) {
 	return max(n, 0)
 }
 
+// store returns once the chunks are in the log, however long it must wait for room.
 func (c *capture) store(stream logfile.Stream, chunks []logfile.Chunk) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	now := time.Now()
-	c.statuses.retryWrite(func() error {
-		for len(chunks) > 0 {
-			stored, err := c.log.AppendSome(stream, chunks, now)
-			chunks = chunks[stored:]
-			if stored > 0 {
-				c.announce()
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	write := func() (err error) {
+		chunks, err = c.tryToStore(stream, chunks, now)
+		return err
+	}
+	c.statuses.retryWrite(func() error { return logfile.AwaitingLimit(write) })
 }
 
-// announce tells the daemon of the log's last line. If its number must first be reserved on the disk,
-// that is done in the background. The log goes on meanwhile, and its new lines are announced
-// afterwards. The caller holds mu.
+// tryToStore returns the chunks that it could not store.
+func (c *capture) tryToStore(stream logfile.Stream, chunks []logfile.Chunk, now time.Time) (left []logfile.Chunk, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for len(chunks) > 0 && err == nil {
+		var stored int
+		stored, err = c.log.AppendSome(stream, chunks, now)
+		chunks = chunks[stored:]
+		if stored > 0 {
+			c.announce()
+		}
+	}
+	return chunks, err
+}
+
+// announce puts the log's last line in the count, and then tells the daemon of it. If the count must first be
+// flushed, or must wait for room, that is done in the background. The log goes on meanwhile, and its new
+// lines are announced afterwards. The caller holds mu.
 func (c *capture) announce() {
 	last := c.log.Last()
-	switch {
-	case c.reserving:
-		wake(c.statuses.changed) // any status has the daemon measure the log, which may be about to wait for a higher limit
-	case c.count.mustFlush(last):
+	if !c.reserving && !c.count.mustFlush(last) && c.count.record(last) == nil {
+		c.statuses.update(func(st *Status) { st.Line = last })
+		return
+	}
+	wake(c.statuses.changed) // any status has the daemon measure the log, which may be about to wait for a higher limit
+	if !c.reserving {
 		c.reserving = true
-		wake(c.statuses.changed)
 		c.reserver.Go(func() { c.reserve(last) })
-	default:
-		c.record(last)
 	}
 }
 
 func (c *capture) reserve(last uint64) {
-	c.record(last)
+	c.statuses.retryWrite(func() error { return c.count.record(last) })
+	c.statuses.update(func(st *Status) { st.Line = last })
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.reserving = false
 	if c.log.Last() > last {
 		c.announce()
 	}
-}
-
-// record puts a line in the count, and then in the status.
-func (c *capture) record(last uint64) {
-	c.statuses.retryWrite(func() error { return c.count.record(last) })
-	c.statuses.update(func(st *Status) { st.Line = last })
 }
 
 // drain stores the rest of the output, once every process has gone, and flushes the log.

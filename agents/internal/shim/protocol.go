@@ -50,8 +50,7 @@
 // # Locks
 //
 // The lock of the statusStore may be taken under that of the capture or of the gateway.
-// The capture's lock is held while a write to the agent's log waits for room, since no
-// other output could be written meanwhile.
+// A write that waits for room holds no lock between its tries.
 //
 // # Imports
 //
