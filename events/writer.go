@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -99,7 +100,8 @@ func (w *writer) gather(first *pending) []*pending {
 // commit stores the backlog and a group of changes in one transaction, and answers each change's
 // caller. A change that fails by its own fault is left out, and the rest are tried again.
 func (w *writer) commit(group []*pending) {
-	if full := w.journal.db.CheckRoom(); full != nil {
+	full := w.journal.db.CheckRoom()
+	if full != nil {
 		w.setHealth(full)
 		group = slices.DeleteFunc(group, func(p *pending) bool {
 			if p.Kind != Freeing {
@@ -124,7 +126,7 @@ func (w *writer) commit(group []*pending) {
 	if errors.Is(err, store.ErrOutcomeUnknown) {
 		w.exit(err)
 	}
-	w.setHealth(err)
+	w.setHealth(cmp.Or(err, full)) // that a deletion was stored does not say that other changes can be
 	if err == nil {
 		w.backlog = nil
 	}

@@ -131,3 +131,16 @@ func TestAResumeIsTheFirstToMeetAFullDisk(t *testing.T) {
 	disk.Fill(t)
 	r.refuses("resume", paused, wire.CodeUnavailable, "full")
 }
+
+func TestARemovalThatLeavesTheDiskFullIsNotLoggedAsItsRecovery(t *testing.T) {
+	r, disk := serveOnSmallDisk(t)
+	first, second := r.agentIn(wire.StateCompleted), r.agentIn(wire.StateCompleted)
+	disk.Fill(t)
+	r.do("remove", first)
+	r.do("remove", second)
+	expect.Equal(t, "health", r.health(), http.StatusServiceUnavailable)
+	disk.Free(t)
+	harness.Eventually(t, "the daemon is healthy", func() bool { return r.health() == http.StatusOK })
+	harness.Eventually(t, "the recovery is logged", func() bool { return strings.Contains(r.Output(), "storing changes again") })
+	expect.Equal(t, "the failures that are logged", strings.Count(r.Output(), "cannot store changes"), 1)
+}
