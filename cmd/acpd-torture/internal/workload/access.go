@@ -186,7 +186,9 @@ func (p *access) tryTargets(ctx context.Context, owner *holder, round int) {
 	for i, probe := range t.probes() {
 		sleep(ctx, p.upTo(40*time.Millisecond))
 		err := p.holders[(round+round/len(cast)+i)%len(cast)].ask(ctx, probe.Ask, probe.params, nil)
-		if err != nil && probe.Whose != "" && probe.Method != "remove" && p.oneIn(2) {
+		// A try whose reply was lost may have removed the session.
+		mayBeGone := probe.Method == "session.remove" && refusedAs(err, "not_found")
+		if err != nil && probe.Whose != "" && probe.Method != "remove" && !mayBeGone && p.oneIn(2) {
 			_ = owner.ask(ctx, probe.Ask, probe.params, nil)
 		}
 	}

@@ -25,6 +25,10 @@ type killer struct {
 	// What is still to be done by the end.
 	kills, powerCuts int
 	end              time.Time
+	// extended says that those are more than were asked for.
+	extended bool
+	// lived is the sum of the lifetimes so far.
+	lived time.Duration
 	// startup is how long the last daemon took to serve, and progressed when one last served or was ended.
 	startup    time.Duration
 	progressed time.Time
@@ -74,7 +78,7 @@ func (k *killer) goOn() bool {
 	if time.Since(k.end) > k.Patience || !k.lacksWork() {
 		return false
 	}
-	k.kills = 2
+	k.kills, k.extended = 2, true
 	if k.IntN(k.Kills) < 2*k.PowerCuts {
 		k.powerCuts = 1
 	}
@@ -106,6 +110,7 @@ func (k *killer) letLive(ctx context.Context) error {
 	}
 	k.startup, k.progressed = time.Since(k.launched), time.Now()
 	k.wait(ctx, nil, k.lifetime())
+	k.lived += time.Since(k.progressed)
 	k.spareForStarvedCalls(ctx)
 	if time.Now().After(k.nextFreeze) {
 		k.freeze(ctx)
@@ -113,20 +118,22 @@ func (k *killer) letLive(ctx context.Context) error {
 	return nil
 }
 
-// lifetime shares out the time that is left. Most daemons are killed soon, and a few outlast the daemon's retries.
-// Those of a run that is overdue still get time for some work.
+// lifetime shares out the time that is left, less what starts, freezes and cuts have taken on average. Most
+// daemons are killed soon, and a few outlast the daemon's retries. None of a run that is late is killed at once.
 func (k *killer) lifetime() time.Duration {
+	planned := k.Duration / time.Duration(k.Kills+k.PowerCuts)
 	left := time.Until(k.end)
-	if left <= 0 {
-		return k.upTo(k.Duration / time.Duration(k.Kills) * 2)
-	}
-	if k.left() == 1 {
-		return left
+	switch {
+	case k.extended:
+		return k.upTo(2 * planned)
+	case k.left() == 1:
+		return max(left, 0)
 	}
 	const serving = 0.8 // the others are killed as they start
-	round := float64(left) / (serving * float64(k.left()))
-	mean := max(round-float64(k.startup), round/4)
-	return min(time.Duration(k.ExpFloat64()*mean), left/2)
+	ended := k.Kills + k.PowerCuts - k.left()
+	overhead := (k.Duration - left - k.lived) / time.Duration(ended+1)
+	mean := max(left/time.Duration(k.left())-overhead, planned/4)
+	return min(time.Duration(k.ExpFloat64()*float64(mean)/serving), max(left/2, planned))
 }
 
 // freeze stops the daemon for a while. Two in three then go on, and the third is ended as it is.
