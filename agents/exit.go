@@ -21,8 +21,7 @@ func (a *Agent) recordExit(conn *shimConn) {
 	defer a.endBusy()
 
 	st, err := shim.ReadExitRecord(a.dir(), conn.attempt)
-	neverStarted := errors.Is(err, shim.ErrNeverStarted) && r.State == wire.StateStarting && r.Attempt.Boot == reg.boot
-	if neverStarted && a.handleNeverStarted(conn) {
+	if r.neverStarted(err, reg.boot) && a.handleNeverStarted(conn) {
 		return
 	}
 	var reservedLine uint64
@@ -56,6 +55,12 @@ func (a *Agent) recordExit(conn *shimConn) {
 	a.recordStatusNow(st)
 	_ = a.storeReport(st.Report, events.Fact) // as in recordStatusNow
 	a.endAttempt(exit)
+}
+
+// neverStarted reports whether the error from reading the attempt's exit record shows that no shim
+// has claimed it. After a reboot that cannot be known, since the claim is not flushed.
+func (r *record) neverStarted(err error, boot string) bool {
+	return errors.Is(err, shim.ErrNeverStarted) && r.State == wire.StateStarting && r.Attempt.Boot == boot
 }
 
 // handleNeverStarted deals with an attempt that no shim has claimed. It returns

@@ -130,7 +130,11 @@ func (a *Agent) adopt(ctx context.Context) {
 	default:
 		// The conversation must first store the last frames, which may take too long to wait for.
 		snap := a.latest.Load()
+		_, err := shim.ReadExitRecord(a.dir(), conn.attempt)
 		a.watchShim(conn)
+		if snap.neverStarted(err, a.registry.boot) {
+			return // the same attempt now begins, and need not end
+		}
 		_, _ = snap.await(ctx, func(later *snapshot) bool { return later.attemptEnded(conn.attempt) })
 	}
 }

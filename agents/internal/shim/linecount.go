@@ -33,7 +33,8 @@ type LineCount struct {
 // ReadLineCount returns the count in an agent's directory. It is zero if no shim has kept one.
 func ReadLineCount(dir string) (LineCount, error) {
 	data, err := os.ReadFile(dir + "/" + lineCountName)
-	if errors.Is(err, fs.ErrNotExist) {
+	// A power cut leaves the file empty if it had no reservation to flush.
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
 		return LineCount{}, nil
 	} else if err != nil {
 		return LineCount{}, err
@@ -90,9 +91,7 @@ func (c *lineCounter) write(count LineCount) error {
 		return err
 	}
 	if _, err := file.WriteAt(data, 0); err != nil {
-		// On a full disk the file would stay empty, which reads as damage.
 		file.Close()
-		_ = os.Remove(lineCountName)
 		return err
 	}
 	c.file = file
