@@ -189,9 +189,12 @@ func (c *checker) stayedStopped(a *agent, stop history.Call, w history.Window) {
 		if !l.From.After(w.From) || !l.From.Before(w.To) {
 			continue
 		}
-		if !stop.Status.Stored() && during(c.PowerCuts, history.Window{From: stop.From, To: l.From}) {
+		switch {
+		case !stop.Status.Stored() && during(c.PowerCuts, history.Window{From: stop.From, To: l.From}):
 			c.Excused["stops that were not durable when the power was cut"]++
-		} else {
+		case !stop.Status.Stored() && slices.Contains(c.UnmarkedStops, a.id):
+			c.Excused["stops that a full disk had no room even to mark"]++
+		default:
 			c.find(Lost, "the stop of %v was acknowledged at %s, and event %d starts it again", a, clock(w.From), l.starting.Seq)
 		}
 		return

@@ -35,6 +35,8 @@ type History struct {
 	Stalls []string
 	// Exits are the daemon's own.
 	Exits []Exit
+	// UnmarkedStops are the agents of which the daemon logged that a full disk had no room to mark their stop.
+	UnmarkedStops []string
 
 	// What the agents of the part core say, by id.
 	Ledgers map[string][]ledger.Entry

@@ -25,7 +25,9 @@ type Daemon struct {
 	Log *os.File
 	// DescriptorErrors counts the lines of that output that tell of a lack of descriptors.
 	DescriptorErrors atomic.Int64
-	Starts           Starts
+	// UnmarkedStops has as keys the ids of the agents for which it says that a stop could not be marked on the disk.
+	UnmarkedStops sync.Map
+	Starts        Starts
 
 	// mu is held for reading through a dial, so that none goes to a port that is no longer the daemon's.
 	mu      sync.RWMutex
@@ -61,6 +63,8 @@ func (p *Process) Served() bool {
 	}
 }
 
+var unmarkedStop = regexp.MustCompile(`a stop may not outlive the daemon" agent_id=(\w+) .*no space left`)
+
 var daemonBanner = regexp.MustCompile(` is listening on ws://(127\.0\.0\.1:\d+)/`)
 
 // Launch starts a process, when the one before has gone.
@@ -93,6 +97,9 @@ func (d *Daemon) listenTo(p *Process, output *os.File, banner *regexp.Regexp) {
 		fmt.Fprintf(d.Log, "%s [%d] %s\n", time.Now().UTC().Format("15:04:05.000"), p.child.pid, p.LastLine)
 		if strings.Contains(p.LastLine, "too many open files") {
 			d.DescriptorErrors.Add(1)
+		}
+		if match := unmarkedStop.FindStringSubmatch(p.LastLine); match != nil {
+			d.UnmarkedStops.Store(match[1], true)
 		}
 		if match := banner.FindStringSubmatch(p.LastLine); match != nil {
 			d.mu.Lock()

@@ -137,18 +137,24 @@ func (c *caller) stopAndAwait(ctx context.Context, id string) bool {
 		if err != nil || status.Stored() {
 			return err == nil
 		}
-		// A second stop would hide the loss of the first, which only a power cut may cause.
-		ended := c.awaitEndOrCut(ctx, id, began)
-		if ended || ctx.Err() != nil || !c.cutSince(began) {
+		// A second stop would hide the loss of the first, which few things may cause.
+		ended := c.awaitEnd(ctx, id, began)
+		if ended || !c.mayHaveLostStop(id, began) || !sleep(ctx, 4*retryDelay) {
 			return ended
 		}
 	}
 }
 
-// awaitEndOrCut reports whether an agent's end was stored, unless the power has been cut since a time.
-func (c *caller) awaitEndOrCut(ctx context.Context, id string, since time.Time) (ended bool) {
+// mayHaveLostStop reports whether the manual allows the loss of a stop that was sent at a time and was not durable.
+func (m *Workload) mayHaveLostStop(id string, sent time.Time) bool {
+	_, unmarked := m.daemon.UnmarkedStops.Load(id)
+	return unmarked || m.cutSince(sent)
+}
+
+// awaitEnd reports whether an agent's end was stored. It gives up if the stop may have been lost.
+func (c *caller) awaitEnd(ctx context.Context, id string, since time.Time) (ended bool) {
 	_ = c.retry(ctx, "the end of "+id, func(ctx context.Context) error { // ended has the outcome
-		if c.cutSince(since) {
+		if c.mayHaveLostStop(id, since) {
 			return nil
 		}
 		status, err := c.orderOnce(ctx, "wait", api.Params{AgentID: id, Timeout: "1s"})

@@ -88,7 +88,12 @@ func (p *core) readBack(ctx context.Context) error {
 	}
 	p.subscribers.catchUp(ctx, p.lastSeq)
 	ledgers, err := p.readLedgers()
-	p.record(func(h *history.History) { h.Ledgers = ledgers })
+	p.record(func(h *history.History) {
+		h.Ledgers = ledgers
+		for id := range p.daemon.UnmarkedStops.Range {
+			h.UnmarkedStops = append(h.UnmarkedStops, id.(string))
+		}
+	})
 	return err
 }
 
