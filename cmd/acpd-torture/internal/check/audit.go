@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/api"
@@ -150,7 +151,9 @@ func unansweredTries(r *history.Request) (count int) {
 // changesOf returns how few and how many changes a request can have made.
 func changesOf(r *history.Request) (least, most int) {
 	for _, try := range r.Tries {
-		if mayHaveActed(try) && denial(r) == "" {
+		// A resume stores its limits before it finds that the agent has ended.
+		raised := r.Limits && try.Refusal != nil && strings.Contains(try.Refusal.Message, "it has just ended")
+		if (mayHaveActed(try) || raised) && denial(r) == "" {
 			most++
 		}
 	}
