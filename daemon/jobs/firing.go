@@ -104,6 +104,9 @@ func (s *Service) resume(in *intent) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if in.Exclusive && began != (work{}) {
+		s.takenOver[in.Result.Job] = began
+	}
 	s.addTask(in, func(t *task) (result, error) {
 		t.heldUp = true
 		return s.finish(t, in)

@@ -160,3 +160,22 @@ func TestFiringsThatHaveYetToStartAreBounded(t *testing.T) {
 		equal(t, "the error's code", wire.CodeOf(err), wire.CodeLimitExceeded)
 	})
 }
+
+func TestARunThatIsTakenOverHoldsUpTheScheduleBeforeItsFiringIsStored(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		r := newRig(t, "2027-01-01 00:59:00")
+		r.open(scheduled("@hourly"))
+		r.worker.busy.Store(true)
+		in := r.newIntent(r.job("job"), uniqueKey("job"), wire.TriggerManual, nil)
+		_, err := r.worker.begin(t.Context(), in)
+		must(t, err)
+		in.Result.Time = time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC) // this cannot be stored, like anything on a full disk
+		r.resume(in)
+		r.Start()
+		pass(2 * time.Minute)
+
+		firings := r.firings()
+		equal(t, "the number of firings", len(firings), 1)
+		equal(t, "why it was skipped", firings[0].Detail, "the last firing is still going: run 1")
+	})
+}

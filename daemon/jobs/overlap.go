@@ -46,7 +46,13 @@ func (s *Service) goingBefore(name string, at time.Time) string {
 
 // unfinishedWork names the run or the agent of a job's last exclusive start on this node, unless that has ended.
 func (s *Service) unfinishedWork(name string) string {
-	last := s.storedState(name).Exclusive
+	s.mu.Lock()
+	takenOver := s.takenOver[name]
+	s.mu.Unlock()
+	return cmp.Or(s.nameIfGoing(takenOver), s.nameIfGoing(s.storedState(name).Exclusive))
+}
+
+func (s *Service) nameIfGoing(last work) string {
 	switch {
 	case last == (work{}) || !s.worker.isGoing(last):
 		return ""

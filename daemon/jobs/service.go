@@ -43,6 +43,8 @@ type Service struct {
 	tasks map[string]*task
 	// starting holds, by job, the time of the exclusive firing that is being started.
 	starting map[string]time.Time
+	// takenOver holds, by job, what an exclusive firing of the last daemon began, if that could not be stored at once.
+	takenOver map[string]work
 	// reloaded is closed when the last reload has ended. It is nil before the first.
 	reloaded chan struct{}
 }
@@ -57,7 +59,7 @@ func open(options Options, w worker, now func() time.Time) (*Service, error) {
 	s := &Service{
 		options: options, worker: w, now: now,
 		started: make(chan struct{}), largeUploads: make(chan struct{}, maxLargeUploads),
-		jobs: map[string]*job{}, tasks: map[string]*task{}, starting: map[string]time.Time{},
+		jobs: map[string]*job{}, tasks: map[string]*task{}, starting: map[string]time.Time{}, takenOver: map[string]work{},
 	}
 	intents, err := s.storedIntents()
 	if err != nil {
