@@ -4,16 +4,13 @@
 package gitrepo
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"sync/atomic"
-	"time"
 )
 
 // oldestMinor is the first version 2.x that follows no link to a .gitignore, and obeys GIT_CONFIG_GLOBAL.
@@ -39,7 +36,7 @@ func Find(ctx context.Context) (Program, error) {
 		return *p, nil
 	}
 	p := Program{Path: path}
-	version, err := Output(p.Command(ctx, "version"))
+	version, err := Output(ctx, p.Command(ctx, "version"))
 	if err != nil {
 		return Program{}, fmt.Errorf("cannot run %s: %w", path, err)
 	}
@@ -57,7 +54,6 @@ func Find(ctx context.Context) (Program, error) {
 func (p Program) Command(ctx context.Context, args ...string) *exec.Cmd {
 	overrides := []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor="}
 	cmd := exec.CommandContext(ctx, p.Path, slices.Concat(overrides, args)...)
-	cmd.WaitDelay = time.Second // for a child that keeps its output open
 	cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "LC_ALL=C",
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_ATTR_NOSYSTEM=1",
@@ -79,15 +75,6 @@ func (e *ExitError) Error() string {
 		return fmt.Sprintf("git ended with status %d", e.Status)
 	}
 	return fmt.Sprintf("git says %q", e.Stderr[max(len(e.Stderr)-maxQuoted, 0):])
-}
-
-// Output runs a command, and returns what it printed without the last newline.
-func Output(cmd *exec.Cmd) (string, error) {
-	out, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = &ExitError{Status: exit.ExitCode(), Stderr: string(bytes.TrimSpace(exit.Stderr))}
-	}
-	return strings.TrimSuffix(string(out), "\n"), err
 }
 
 // IsNo reports whether err is status 1, by which git's queries answer "no" or "not found".

@@ -86,7 +86,7 @@ func exists(path ...string) bool {
 
 // Output runs git on the repository.
 func (r Repo) Output(ctx context.Context, args ...string) (string, error) {
-	out, err := Output(r.Git.Command(ctx, append([]string{"--git-dir", r.GitDir}, args...)...))
+	out, err := Output(ctx, r.Git.Command(ctx, append([]string{"--git-dir", r.GitDir}, args...)...))
 	return out, cmp.Or(ctx.Err(), err)
 }
 

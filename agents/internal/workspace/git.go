@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -21,8 +20,6 @@ import (
 const (
 	// stopGrace is how long git has to remove its lock files when it is told to stop.
 	stopGrace = 2 * time.Second
-	// maxStderr bounds what is kept of a command's warnings.
-	maxStderr = 64 << 10
 )
 
 // A git says how to run the program. Its zero fields are not used.
@@ -107,31 +104,16 @@ func (g git) stream(ctx context.Context, read func(*bufio.Reader) error, args ..
 	defer runtime.UnlockOSThread()
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	cmd := g.command(running, args)
-	var stderr headBuffer
-	cmd.Stderr = &stderr
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
+	warnings, err := gitrepo.Run(running, g.command(running, args), func(stdout io.Reader) error {
+		err := read(bufio.NewReaderSize(stdout, 64<<10))
+		if err != nil {
+			stop()
+		}
 		return err
-	}
-	if err := cmd.Start(); err != nil {
-		return cmp.Or(context.Cause(ctx), err)
-	}
-	// A child of git may hold the pipe open after git has been stopped.
-	defer context.AfterFunc(running, func() { stdout.Close() })()
-	readErr := read(bufio.NewReaderSize(stdout, 64<<10))
-	if readErr != nil {
-		stop()
-	}
-	err = cmd.Wait()
-	if cause := cmp.Or(context.Cause(ctx), readErr); cause != nil {
-		return cause
-	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &gitrepo.ExitError{Status: exit.ExitCode(), Stderr: string(bytes.TrimSpace(stderr))}
-	}
+	})
+	err = cmp.Or(context.Cause(ctx), err)
 	if err == nil && g.warn != nil {
-		for line := range strings.Lines(string(stderr)) {
+		for line := range strings.Lines(warnings) {
 			g.warn(strings.TrimSpace(line))
 		}
 	}
@@ -172,14 +154,6 @@ func (g git) eachField(ctx context.Context, use func(field string) error, args .
 			}
 		}
 	}, args...)
-}
-
-// A headBuffer keeps the first maxStderr bytes that are written to it.
-type headBuffer []byte
-
-func (b *headBuffer) Write(p []byte) (int, error) {
-	*b = append(*b, p[:min(len(p), maxStderr-len(*b))]...)
-	return len(p), nil
 }
 
 func isRoot() bool { return os.Geteuid() == 0 }

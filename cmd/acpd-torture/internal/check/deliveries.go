@@ -27,9 +27,9 @@ func (c *checker) deliveries() {
 				c.find(Invented, "%s got an event %d that is not the stored one", s.Name, r.Seq)
 			}
 		}
-		c.Checked["events delivered to subscribers"] += len(seqs)
 		mustBeKept := c.Logs
 		if s.AgentID == "" {
+			c.Checked["events delivered to subscribers"] += len(seqs)
 			c.sequence(seqs, last, last, "the events that %s got", s.Name)
 		} else {
 			mustBeKept = map[string][]history.Line{s.AgentID: c.Logs[s.AgentID]}
