@@ -202,7 +202,7 @@ func (c *capture) reserve(last uint64) {
 	}
 }
 
-// drain stores the rest of the output, once every process has gone, and flushes the log.
+// drain stores the rest of the output, once every process has gone, and flushes the log and the spool.
 func (c *capture) drain() {
 	c.draining.Store(true)
 	if c.spool != nil {
@@ -214,4 +214,7 @@ func (c *capture) drain() {
 	c.readers.Wait()
 	c.reserver.Wait()
 	c.statuses.retryWrite(c.log.Sync)
+	if c.spool != nil {
+		c.statuses.retryWrite(c.spool.flush)
+	}
 }

@@ -114,7 +114,7 @@ func startAttempt(launch Launch, s *supervisor, statuses *statusStore) (*capture
 		return nil, fmt.Errorf("cannot open the log: %w", err)
 	}
 	if launch.Converse {
-		s.spool, err = openSpool(statuses)
+		s.spool, err = openSpool(launch.Attempt, statuses)
 		if err != nil {
 			return nil, fmt.Errorf("cannot open the spool: %w", err)
 		}

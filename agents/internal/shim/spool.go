@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/acpd/acpd/config/osfile"
 	"github.com/acpd/acpd/events/logfile"
 )
 
@@ -17,18 +18,20 @@ const maxSpool = 256 << 20
 const spoolSegmentSize = 512 << 10
 
 // A spool keeps an agent's frames until the daemon has stored their effects.
-// It is never flushed: if the machine goes down, so does the conversation.
+// It is flushed only once the process has ended: if the machine goes down before that, so does the conversation.
 type spool struct {
 	statuses  *statusStore
 	released  atomic.Uint64
 	roomFreed chan struct{}
 	draining  chan struct{}
+	// earlierMayRemain says that the disk may still have an earlier attempt's spool under this one's name.
+	earlierMayRemain bool
 
 	mu  sync.Mutex
 	log *logfile.Writer
 }
 
-func openSpool(statuses *statusStore) (*spool, error) {
+func openSpool(attempt int, statuses *statusStore) (*spool, error) {
 	if err := os.RemoveAll(SpoolDir); err != nil { // an earlier attempt's
 		return nil, err
 	}
@@ -40,7 +43,10 @@ func openSpool(statuses *statusStore) (*spool, error) {
 		return nil, err
 	}
 	log.KeepSegmentsWithin(spoolSegmentSize)
-	return &spool{statuses: statuses, log: log, roomFreed: make(chan struct{}, 1), draining: make(chan struct{})}, nil
+	return &spool{
+		statuses: statuses, log: log, earlierMayRemain: attempt > 1,
+		roomFreed: make(chan struct{}, 1), draining: make(chan struct{}),
+	}, nil
 }
 
 func (s *spool) release(through uint64) {
@@ -66,6 +72,11 @@ func (s *spool) append(stream logfile.Stream, chunk logfile.Chunk) error {
 
 // store appends whole lines, and only then tells the daemon of them.
 func (s *spool) store(stream logfile.Stream, lines []byte) {
+	if s.earlierMayRemain {
+		// A power cut must not bring back old frames to a conversation that has begun, which would take them for new.
+		s.statuses.retryWrite(func() error { return osfile.Sync(".") })
+		s.earlierMayRemain = false
+	}
 	for s.trim() > maxSpool {
 		if !s.awaitRoom() {
 			break
@@ -75,6 +86,16 @@ func (s *spool) store(stream logfile.Stream, lines []byte) {
 		s.statuses.retryWrite(func() error { return s.append(stream, chunk) })
 	})
 	s.statuses.update(func(st *Status) { st.Spooled = s.log.Last() })
+}
+
+// flush puts the frames on the disk. The spool's own name gets there with the exit record's.
+func (s *spool) flush() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.log.Sync(); err != nil {
+		return err
+	}
+	return osfile.Sync(SpoolDir)
 }
 
 func (s *spool) awaitRoom() bool {
