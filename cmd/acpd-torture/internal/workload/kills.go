@@ -33,6 +33,8 @@ type killer struct {
 	startup    time.Duration
 	progressed time.Time
 	nextFreeze time.Time
+	// sparedFor closes when the overdue call ends for which the kills have paused. It is nil if there is none.
+	sparedFor chan struct{}
 	// told is when the progress was last printed.
 	told time.Time
 }

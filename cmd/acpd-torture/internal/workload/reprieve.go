@@ -25,11 +25,20 @@ func (c *caller) longCall(ctx context.Context, method string, p, result any) err
 }
 
 // spareForStarvedCalls lets the daemon live until it has answered each long call that is overdue.
+// If another fault ends the daemon first, the next one is spared for the same call.
 func (k *killer) spareForStarvedCalls(ctx context.Context) {
 	for {
+		if k.sparedFor == nil {
+			select {
+			case k.sparedFor = <-k.starved:
+			default:
+				return
+			}
+		}
+		k.wait(ctx, k.sparedFor, k.Patience)
 		select {
-		case done := <-k.starved:
-			k.wait(ctx, done, k.Patience)
+		case <-k.sparedFor:
+			k.sparedFor = nil
 		default:
 			return
 		}
