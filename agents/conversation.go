@@ -2,6 +2,7 @@ package agents
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/acpd/acpd/agents/internal/shim"
@@ -27,8 +28,10 @@ func (a *Agent) startConversation() {
 	reg := a.registry
 	conn := a.shim
 	conn.conversationDone = make(chan struct{})
+	gone := conn.adopted && isClosed(conn.ended) && errors.Is(conn.link.Err(), shim.ErrGone)
 	converse := reg.options.Converse(&Process{
-		AgentID: r.ID, Owner: r.Owner, Profile: r.Profile, Spec: r.Spec, Restarted: conn.attempt > 1, agent: a, shim: conn,
+		AgentID: r.ID, Owner: r.Owner, Profile: r.Profile, Spec: r.Spec, Restarted: conn.attempt > 1, Gone: gone,
+		agent: a, shim: conn, mayBeginAgain: gone && r.State == wire.StateStarting && !isClosed(conn.firstStatus),
 	})
 	reg.inBackground(func() {
 		defer close(conn.conversationDone)

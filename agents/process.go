@@ -25,9 +25,13 @@ type Process struct {
 	Spec                    wire.Spec
 	// Restarted says that the agent has had an earlier attempt.
 	Restarted bool
+	// Gone says that its shim had gone when this daemon took it over. All that is left to do is to store its end.
+	Gone bool
 
 	agent *Agent
 	shim  *shimConn
+	// mayBeginAgain says that it is Gone, and may never have had a shim. The same attempt then begins with another Process.
+	mayBeginAgain bool
 	// finalStatus is the exit record, once it has been read.
 	finalStatus atomic.Pointer[shim.Status]
 }
@@ -141,9 +145,12 @@ func (p *Process) Ending() (how string, stopped bool) {
 	}
 }
 
-// AwaitEnd returns once the end of a process that is ending has been recorded.
+// AwaitEnd returns once the end of a process that is ending has been recorded, or another has begun in its place.
 func (p *Process) AwaitEnd(ctx context.Context) error {
-	snap, err := p.agent.latest.Load().await(ctx, func(snap *snapshot) bool { return snap.attemptEnded(p.shim.attempt) || snap.stuck != "" })
+	snap, err := p.agent.latest.Load().await(ctx, func(snap *snapshot) bool {
+		replaced := p.mayBeginAgain && snap.State != wire.StateStarting
+		return replaced || snap.attemptEnded(p.shim.attempt) || snap.stuck != ""
+	})
 	switch {
 	case snap.provisional:
 		return errProvisional

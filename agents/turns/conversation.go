@@ -10,8 +10,14 @@ import (
 	"github.com/acpd/acpd/events"
 )
 
-// retryInterval is the time between tries to go on while the store fails.
-const retryInterval = time.Second
+const (
+	// retryInterval is the time between tries to go on while the store fails.
+	retryInterval = time.Second
+	// A daemon that starts waits a few seconds for the end of each process that is gone to be
+	// stored. For hurryTime, the conversation of such a process tries at each hurriedInterval.
+	hurryTime       = 5 * time.Second
+	hurriedInterval = 50 * time.Millisecond
+)
 
 // A conversation is the daemon's side of one process.
 type conversation struct {

@@ -35,6 +35,7 @@ type fakeProcess struct {
 	stopReason wire.Reason
 	stalled    bool
 	sendError  error
+	stateError error
 	// reportPanics stands for a bug that a frame sets off.
 	reportPanics bool
 	// hungFiles, unless it is nil, stands for a file system that does not answer until it closes.
@@ -79,7 +80,7 @@ func (f *fakeProcess) Changed() <-chan struct{} { return f.changed }
 func (f *fakeProcess) State() (agents.ProcessState, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.state, nil
+	return f.state, f.stateError
 }
 
 func (f *fakeProcess) Rewind(after uint64) { f.cursor = int(after) }

@@ -20,7 +20,7 @@ type Starter interface {
 type process struct {
 	AgentID, Owner, Profile string
 	Spec                    wire.Spec
-	Restarted               bool
+	Restarted, Gone         bool
 
 	pipe
 	spool spool
@@ -37,7 +37,7 @@ func (p *process) metered() bool { return len(p.Spec.Providers) > 0 }
 
 func processOf(p *agents.Process) process {
 	result := process{
-		AgentID: p.AgentID, Owner: p.Owner, Profile: p.Profile, Spec: p.Spec, Restarted: p.Restarted,
+		AgentID: p.AgentID, Owner: p.Owner, Profile: p.Profile, Spec: p.Spec, Restarted: p.Restarted, Gone: p.Gone,
 		pipe: p, spool: p.Spool(), lifecycle: p, settingsAndBudget: p, subprocesses: p, files: p,
 	}
 	if p.HasGateway() {

@@ -49,6 +49,7 @@ func (s *Service) Converse(p *agents.Process) func(context.Context) { return s.c
 
 func (s *Service) converse(p process) func(context.Context) {
 	c := &conversation{service: s, process: p, wake: make(chan struct{}, 1), handshake: &handshake{done: make(chan struct{})}}
+	c.closed = p.Gone // a prompt may come before the first step, and would fail with the process
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.live[p.AgentID] = c

@@ -65,6 +65,7 @@ type nextStep struct {
 // follow takes steps until the conversation is over or ctx ends.
 func (c *conversation) follow(ctx context.Context) {
 	var next nextStep
+	began := time.Now()
 	for failing := false; ctx.Err() == nil; {
 		release, err := c.service.permit(ctx, next.backlog)
 		if err != nil {
@@ -86,7 +87,11 @@ func (c *conversation) follow(ctx context.Context) {
 			if !failing && ctx.Err() == nil {
 				c.service.log.Error("a conversation is held up", "agent_id", c.process.AgentID, "error", err)
 			}
-			next, changed = nextStep{due: time.Now().Add(retryInterval)}, nil
+			pause := retryInterval
+			if c.process.Gone && time.Since(began) < hurryTime {
+				pause = hurriedInterval
+			}
+			next, changed = nextStep{due: time.Now().Add(pause)}, nil
 		}
 		failing = err != nil
 		if next.backlog != noBacklog {
