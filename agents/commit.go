@@ -40,7 +40,7 @@ func (a *Agent) commit(next *record, opts commitOptions) error {
 	if old == nil || old.State != next.State {
 		announced = append(announced, a.stateChange(next))
 	}
-	finished := next.takeFinishedAudit()
+	finished := next.takeFinishedAudit(old)
 	var alerts []wire.BudgetAlert
 	err := reg.journal.Commit(events.Change{
 		Kind:   opts.kind,
@@ -127,14 +127,18 @@ func (a *Agent) stateChange(next *record) *events.Event {
 }
 
 // takeFinishedAudit removes the pending audit record from r and returns it, if r
-// shows how that start or restart came out. Otherwise it returns nil.
-func (r *record) takeFinishedAudit() *wire.AuditRecord {
+// shows how that start or restart came out. Otherwise it returns nil. r follows old, which is nil for a new agent.
+func (r *record) takeFinishedAudit(old *record) *wire.AuditRecord {
 	if r.PendingAudit == nil || r.State == wire.StateStarting || r.State == wire.StateStopping {
 		return nil
 	}
 	finished := *r.PendingAudit
-	if r.Reason == wire.ReasonStartFailed {
+	switch {
+	case r.Reason == wire.ReasonStartFailed:
 		finished.Outcome = wire.CodeStartFailed.String()
+	case old != nil && old.State == wire.StateStopping:
+		// A restart has got no further than its stop, whatever kept it from starting.
+		finished.Outcome = wire.CodeUnavailable.String()
 	}
 	r.PendingAudit = nil
 	return &finished

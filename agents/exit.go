@@ -99,18 +99,9 @@ func (a *Agent) endAttempt(exit shim.Exit) {
 		if err == nil {
 			return
 		}
-		ended.failRestart(err)
+		ended.Detail = "it was not started again: " + err.Error()
 	}
 	if a.commit(ended, commitOptions{kind: events.Fact}) == nil && ended.State == wire.StateBackoff {
 		a.scheduleAttempt(time.Until(ended.Deadline))
-	}
-}
-
-// failRestart notes that a restart has got no further than its stop. Its audit record must not say that it succeeded.
-func (r *record) failRestart(err error) {
-	r.Detail = "it was not started again: " + err.Error()
-	if r.PendingAudit != nil {
-		r.PendingAudit = new(*r.PendingAudit)
-		r.PendingAudit.Outcome = wire.CodeUnavailable.String()
 	}
 }
