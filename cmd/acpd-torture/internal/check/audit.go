@@ -15,6 +15,8 @@ type trail struct {
 	byTrace map[string][]*api.AuditRecord
 	// changes holds the records of changes, by method and target.
 	changes map[change][]*api.AuditRecord
+	// halfRestarts holds the times of the restarts that only stopped their agent, by agent id.
+	halfRestarts map[string][]time.Time
 	// refusals holds the times of the other records, in order.
 	refusals map[refusalKind][]time.Time
 }
@@ -30,15 +32,26 @@ func isChange(r *api.AuditRecord) bool {
 	return r.Outcome == api.OK || r.Outcome == "start_failed" && r.Count == 0
 }
 
+// isHalfRestart is true of a restart that stopped its agent and could not start it. A mere refusal has a count.
+func isHalfRestart(r *api.AuditRecord) bool {
+	return r.Method == "restart" && r.Outcome == "unavailable" && r.Count == 0
+}
+
 func describeRecord(r *api.AuditRecord) string {
 	return fmt.Sprintf("the audit record of %s by %s on %q at %s (%s)", r.Method, r.Caller, r.AgentID+r.Subject, clock(r.Time), r.Outcome)
 }
 
 func newTrail(records []api.AuditRecord) *trail {
-	t := &trail{byTrace: map[string][]*api.AuditRecord{}, changes: map[change][]*api.AuditRecord{}, refusals: map[refusalKind][]time.Time{}}
+	t := &trail{
+		byTrace: map[string][]*api.AuditRecord{}, changes: map[change][]*api.AuditRecord{},
+		halfRestarts: map[string][]time.Time{}, refusals: map[refusalKind][]time.Time{},
+	}
 	for i := range records {
 		r := &records[i]
 		t.byTrace[r.TraceID] = append(t.byTrace[r.TraceID], r)
+		if isHalfRestart(r) {
+			t.halfRestarts[r.AgentID] = append(t.halfRestarts[r.AgentID], r.Time)
+		}
 		if !isChange(r) {
 			kind := refusalKind{r.Caller, r.Method, r.AgentID, r.Outcome}
 			t.refusals[kind] = append(t.refusals[kind], r.Time)

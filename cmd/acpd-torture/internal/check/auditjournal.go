@@ -68,10 +68,15 @@ func (c *checker) auditOfStops(a *agent, tries []history.Call, t *trail) {
 		since := history.Window{From: lastStopped, To: e.Time}
 		lastStopped = e.Time
 		within := slices.DeleteFunc(slices.Clone(tries), func(try history.Call) bool { return !try.Overlaps(since) })
+		// A restart outlives its call if the daemon dies, so the disk may refuse its start at any time until the event.
+		cutShort := func(asked time.Time) bool {
+			return since.Overlaps(history.Window{From: asked, To: asked}) && c.couldNotStore(history.Window{From: asked, To: e.Time})
+		}
 		switch {
 		case slices.ContainsFunc(records, func(r *api.AuditRecord) bool { return since.Overlaps(history.Window{From: r.Time, To: r.Time}) }):
 			c.Checked["changes of state in the audit trail"]++
-		case c.unstoredTries("restart", within) > 0: // the disk had room only for the first half of a restart
+		case slices.ContainsFunc(t.halfRestarts[a.id], cutShort):
+			c.Checked["restarts in the audit trail whose start the disk refused"]++
 		case c.unstoredTries("stop", within) > 0 && (e.OldState != api.Stopping || c.mayHaveDied(a.id, since)):
 			c.Excused["audit records of stops on a full disk that no shim kept"]++
 		default:
