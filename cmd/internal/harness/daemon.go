@@ -125,6 +125,9 @@ func (d *Daemon) PID() int { return d.cmd.Process.Pid }
 // Signal signals the daemon.
 func (d *Daemon) Signal(sig syscall.Signal) { _ = d.cmd.Process.Signal(sig) }
 
+// Freeze suspends the daemon until it gets SIGCONT.
+func (d *Daemon) Freeze() { Freeze(d.tb, d.PID()) }
+
 // Wait waits for the daemon to exit, and returns its exit code.
 func (d *Daemon) Wait() int {
 	d.tb.Helper()

@@ -8,6 +8,9 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"testing"
+
+	"github.com/acpd/acpd/cmd/internal/expect"
 )
 
 // A Process is a live process, as /proc showed it.
@@ -66,6 +69,21 @@ func (d *Daemon) KillAgents() {
 			}
 		}
 		return len(left) == 0
+	})
+}
+
+// Freeze sends SIGSTOP to a process, and waits until each of its threads has stopped. On a busy
+// machine, one could otherwise still answer a call.
+func Freeze(tb testing.TB, pid int) {
+	tb.Helper()
+	expect.OK(tb, syscall.Kill(pid, syscall.SIGSTOP))
+	Eventually(tb, "the process is frozen", func() bool {
+		threads, err := os.ReadDir("/proc/" + strconv.Itoa(pid) + "/task")
+		expect.OK(tb, err)
+		return !slices.ContainsFunc(threads, func(thread os.DirEntry) bool {
+			p, ok := readProcess(thread.Name())
+			return ok && p.State != 'T'
+		})
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/acpd/acpd/cmd/internal/expect"
+	"github.com/acpd/acpd/cmd/internal/harness"
 	"github.com/acpd/acpd/config/wire"
 )
 
@@ -14,7 +15,7 @@ func TestAFrozenShimDoesNotKeepOtherStopsFromEnding(t *testing.T) {
 	r := serve(t, "")
 	frozen := r.sh(idle)
 	shim := r.ShimOf(frozen)
-	expect.OK(t, syscall.Kill(shim, syscall.SIGSTOP))
+	harness.Freeze(t, shim)
 	frozenStop := later(func() (wire.Status, error) { return r.call("stop", frozen) })
 	r.reaches(frozen, wire.StateStopping)
 

@@ -98,7 +98,7 @@ func (s *stage) obey(line string) bool {
 	case request == "@start":
 		s.daemons[argument].Start()
 	case request == "@freeze":
-		s.daemons[argument].Signal(syscall.SIGSTOP)
+		s.daemons[argument].Freeze()
 	case request == "@thaw":
 		s.daemons[argument].Signal(syscall.SIGCONT)
 	case request == "@open":

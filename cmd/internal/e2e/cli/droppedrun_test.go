@@ -32,7 +32,7 @@ func TestPromptSaysThatADroppedRunIsNoLongerKept(t *testing.T) {
 			term.expect(question)
 			run := pendingApproval(t, d).RunID
 
-			expect.OK(t, term.cmd.Process.Signal(syscall.SIGSTOP))
+			harness.Freeze(t, term.cmd.Process.Pid)
 			if tt.restart {
 				d.Kill()
 				d.Start()

@@ -111,7 +111,7 @@ func TestUnavailableSaysWhetherACallMayHaveTakenEffect(t *testing.T) {
 	a.ok("inspect", about(agent))
 
 	// A frozen daemon has the request waiting for it, and carries it out when it thaws.
-	b.Signal(syscall.SIGSTOP)
+	b.Freeze()
 	started, read := a.later(t.Context(), "start", start), a.later(t.Context(), "inspect", about(agent))
 	list := a.later(t.Context(), "list", harness.Obj{"fleet": true})
 	expectUnavailable(t, started(), true, "b")
@@ -137,7 +137,7 @@ func TestASilentNodeHoldsUpNoOtherCall(t *testing.T) {
 	a, b := f.join("a"), f.join("b")
 	agent := b.start(harness.Obj{"profile": "idle"})
 	a.ok("inspect", about(agent))
-	b.Signal(syscall.SIGSTOP)
+	b.Freeze()
 	defer b.Signal(syscall.SIGCONT)
 	s := a.dial("/rpc")
 	const calls = 200 // at four a time, each with its own wait, these would outlast the test's patience

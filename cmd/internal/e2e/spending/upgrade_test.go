@@ -39,7 +39,7 @@ func TestABinaryThatWasOverwrittenIsNotRunAsAGateway(t *testing.T) {
 	f, a := startFromACopy(t)
 	shim, gateway := f.ShimOf(a.id), a.gatewayPID()
 	f.Kill()
-	expect.OK(t, syscall.Kill(shim, syscall.SIGSTOP))
+	harness.Freeze(t, shim)
 	harness.Eventually(t, "the shim is frozen", func() bool {
 		for _, p := range f.Processes() {
 			if p.PID == shim {

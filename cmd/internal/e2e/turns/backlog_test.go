@@ -50,7 +50,7 @@ func TestAFrozenDaemonBlamesNoAgent(t *testing.T) {
 	}
 	silent := r.says(r.prompt("say a", "wait never"), "a")
 	waiting := r.says(r.prompt("say a", "wait frozen", "call fs/read_text_file", "count 2 300ms"), "a")
-	r.Signal(syscall.SIGSTOP)
+	r.Freeze()
 	r.fake.Open("frozen")
 	time.Sleep(4 * time.Second) // the length of the freeze is the input
 	r.Signal(syscall.SIGCONT)
