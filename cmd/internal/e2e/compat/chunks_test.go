@@ -84,6 +84,11 @@ func TestTheChunksOfAReleaseArePackedThroughKills(t *testing.T) {
 		}
 		journal := d.replay(last)
 		underWay := leaveTurnUnderWay(d)
+		// If its first chunk were left in the spool, this version would store it, and there would be no way back.
+		harness.Eventually(t, "the release has stored that turn's first chunk", func() bool {
+			runs := call[wire.RunList](d, "run.list", nil).Runs
+			return slices.ContainsFunc(runs, func(r wire.Run) bool { return r.Content == "before," })
+		})
 		expectAllKept := func() {
 			t.Helper()
 			for _, id := range runIDs {
