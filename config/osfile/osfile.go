@@ -45,5 +45,9 @@ func Sync(name string) error {
 // OutOfDescriptors reports whether err is caused by a lack of file descriptors.
 // Such an error does not mean that the process or the file is gone.
 func OutOfDescriptors(err error) bool {
+	// A child moves its descriptors to higher numbers before it executes. One past the limit is "bad".
+	if failure, ok := errors.AsType[*os.PathError](err); ok && failure.Op == "fork/exec" && errors.Is(err, syscall.EBADF) {
+		return true
+	}
 	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
 }
