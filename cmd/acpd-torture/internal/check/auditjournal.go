@@ -32,8 +32,8 @@ func (c *checker) auditOfStates(a *agent, tries []history.Call, t *trail) {
 		case len(records) < made[method]:
 			c.find(Lost, "%s changed %v %d times, and has %d audit records", method, a, made[method], len(records))
 		case len(records) == made[method]:
-		case method == "pause" && len(records) <= made[method]+c.unstoredTries(method, tries):
-			c.Checked["pauses on a full disk that only the audit trail has"]++
+		case method != "restart" && len(records) <= made[method]+c.unstoredTries(method, tries):
+			c.Checked["pauses and resumes on a full disk that only the audit trail has"]++
 		default:
 			c.find(Invented, "%s changed %v %d times, and has %d audit records", method, a, made[method], len(records))
 		}

@@ -40,3 +40,21 @@ func TestTheAuditRecordOfARestartThatOnlyStops(t *testing.T) {
 		})
 	}
 }
+
+func TestAResumeMayLackItsEventOnlyIfItWasNotDurable(t *testing.T) {
+	for _, durable := range []bool{true, false} {
+		s := newSample()
+		s.FullDisks = []history.Window{between(44, 46)}
+		c := &checker{History: &s.History, Report: Report{Checked: map[string]int{}, Excused: map[string]int{}}}
+		c.core()
+		var records []api.AuditRecord
+		for method, second := range map[string]int{"pause": 40, "resume": 45, "stop": 50} {
+			records = append(records, api.AuditRecord{Time: at(second), Method: method, AgentID: "plain", Outcome: api.OK})
+		}
+		resume := history.Call{Window: between(45, 45), Method: "resume", AgentID: "plain", Status: &api.Status{Durable: &durable}}
+		c.auditOfStates(c.agents["plain"], []history.Call{resume}, newTrail(records))
+		if found := len(c.Findings) > 0; found != durable {
+			t.Errorf("with durable %v, the findings are %q", durable, c.Findings)
+		}
+	}
+}

@@ -97,6 +97,8 @@ func (j *writeJudge) follow(w host.Write) {
 	i, failed := j.unflushed[who]
 	switch {
 	case !failed:
+	case w.Kind != host.WriteAt && isEmpty(w.Path):
+		delete(j.unflushed, who) // the removal of its agent has emptied it, so there is nothing to write again
 	case j.isDatabase(w.Path) || w.Kind != host.WriteAt:
 		j.record(func(h *history.History) { h.FailedFlushes[i].Ignored = true })
 		delete(j.unflushed, who)
