@@ -74,7 +74,7 @@ func rows(s Sizes) []row {
 			{title: "… all daemons (s)"},
 			{title: "… of which for serving the subscriber: its daemon's, less the mean of the others (s)"},
 			{title: "… shims and agents (s)"},
-			{title: "… the measuring (s)"},
+			{title: "… the measuring tool (s)"},
 			{title: "size in the stream (bytes/event)"},
 			{title: "… events in each of its messages"},
 		}},
