@@ -15,10 +15,10 @@ import (
 const maxStderr = 64 << 10
 
 // Run runs a command that was made with ctx, has read take its output, and returns its warnings.
-// If read fails, it must see to it that ctx ends.
+// If read returns before the end of the output, it must cancel ctx, or the command may never exit.
 //
-// Both pipes are read to their ends, or until ctx ends. The exec package would give up on them a fixed
-// time after the exit, which passes unused if the daemon is suspended just then.
+// Both pipes are read to their ends, or until ctx ends. The exec package would close them WaitDelay
+// after the exit. A daemon that was suspended for that long would lose the output.
 func Run(ctx context.Context, cmd *exec.Cmd, read func(io.Reader) error) (warnings string, err error) {
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {

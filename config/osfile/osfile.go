@@ -45,7 +45,7 @@ func Sync(name string) error {
 // OutOfDescriptors reports whether err is caused by a lack of file descriptors.
 // Such an error does not mean that the process or the file is gone.
 func OutOfDescriptors(err error) bool {
-	// A child moves its descriptors to higher numbers before it executes. One past the limit is "bad".
+	// A child moves its descriptors to higher numbers before it executes. A number past the limit gives EBADF.
 	if failure, ok := errors.AsType[*os.PathError](err); ok && failure.Op == "fork/exec" && errors.Is(err, syscall.EBADF) {
 		return true
 	}
