@@ -129,13 +129,14 @@ $(BROWSER_INSTALLED): testdata/browser/package.json testdata/browser/package-loc
 	cd testdata/browser && npm ci --ignore-scripts --no-audit --no-fund
 	touch $@
 
-# These compile as "make build" and "make dist" do, so that they share a cache.
+# These compile as "make build" and "make dist" do, so that they share a cache. The linter's own is
+# kept in the checkout: a shared one gives the paths of other checkouts, where no exclusion matches.
 lint: $(LINT)
 	CGO_ENABLED=0 go vet -tags interop,browser,clients,torture,compat ./...
 	CGO_ENABLED=0 GOOS=darwin go build -trimpath -o /dev/null ./cmd/acpd
 	CGO_ENABLED=0 GOOS=windows go build -trimpath -o /dev/null ./cmd/acpd
 	go mod tidy -diff
-	CGO_ENABLED=0 $(LINT) run
+	CGO_ENABLED=0 GOLANGCI_LINT_CACHE="$(CURDIR)/$(LINT_DIR)/cache" $(LINT) run
 
 # It is installed apart, because it would add hundreds of requirements to go.mod. Building it takes
 # minutes, so it comes from conda-forge where there is micromamba.
