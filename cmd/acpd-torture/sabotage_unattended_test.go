@@ -110,8 +110,9 @@ var unattendedSabotages = map[string]sabotage{
 		file:   "daemon/jobs/schedule.go",
 		sound:  "if j.SkipMissed {",
 		broken: "if true {",
-		only:   "jobs",
-		kind:   check.Lost, about: "the latest was not made up",
+		// Another fault may excuse any one outage, so this run has several, and few kills.
+		only: "jobs", flags: []string{"-duration", "20s", "-kills", "8"},
+		kind: check.Lost, about: "the latest was not made up",
 	},
 	"a notification that fails is dropped": {
 		file:   "daemon/notify/deliver.go",

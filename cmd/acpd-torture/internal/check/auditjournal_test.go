@@ -30,7 +30,7 @@ func TestTheAuditRecordOfARestartThatOnlyStops(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSample()
 			s.FailedWrites = test.failedWrites
-			c := &checker{History: &s.History, Report: Report{Checked: map[string]int{}, Excused: map[string]int{}}}
+			c := newChecker(&s.History)
 			c.core()
 			tries := []history.Call{{Window: between(48, 49), Method: "restart", AgentID: "plain"}}
 			c.auditOfStops(c.agents["plain"], tries, newTrail(test.records))
@@ -45,7 +45,7 @@ func TestAResumeMayLackItsEventOnlyIfItWasNotDurable(t *testing.T) {
 	for _, durable := range []bool{true, false} {
 		s := newSample()
 		s.FullDisks = []history.Window{between(44, 46)}
-		c := &checker{History: &s.History, Report: Report{Checked: map[string]int{}, Excused: map[string]int{}}}
+		c := newChecker(&s.History)
 		c.core()
 		var records []api.AuditRecord
 		for method, second := range map[string]int{"pause": 40, "resume": 45, "stop": 50} {

@@ -1,7 +1,7 @@
 // Package check judges a history. It compares what callers were told and what
 // agents say with what was stored, and that with what was delivered.
 //
-// It excuses only what the manual says that a killed shim or a full disk costs,
+// It excuses only what the manual says that a fault costs,
 // and only for the agent and the moment concerned.
 package check
 
@@ -58,9 +58,13 @@ type checker struct {
 	tenancies lifetimes
 }
 
+func newChecker(h *history.History) *checker {
+	return &checker{History: h, Report: Report{Checked: map[string]int{}, Excused: map[string]int{}}}
+}
+
 // Check judges a history.
 func Check(h *history.History) Report {
-	c := &checker{History: h, Report: Report{Checked: map[string]int{}, Excused: map[string]int{}}}
+	c := newChecker(h)
 	c.core()
 	c.spending()
 	c.access()

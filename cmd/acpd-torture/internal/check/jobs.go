@@ -275,9 +275,18 @@ func (c *checker) missedTimes(s history.Schedule, before, after *firing) {
 	switch {
 	case next < len(c.Jobs.Starts) && c.Jobs.Starts[next].Overlaps(start):
 		c.Excused["scheduled times that were missed while no daemon served"] += missed
-	case c.diskRefused(history.Window{From: before.Time, To: before.event.Time}):
+	case c.waitedForDiskUntil(before, start.From):
 		c.Excused["scheduled times that were missed while a firing waited for the disk"] += missed
 	default:
 		c.find(Lost, "%d times before %v have no record, and the latest was not made up", missed, after)
 	}
+}
+
+// longestStoring is how long after the time of its event a firing may still be waiting for that to be stored.
+const longestStoring = 500 * time.Millisecond
+
+// waitedForDiskUntil reports whether the disk held a firing up, and it may still have been waiting at a time.
+func (c *checker) waitedForDiskUntil(f *firing, t time.Time) bool {
+	storing := history.Window{From: f.event.Time, To: f.event.Time.Add(longestStoring)}
+	return c.diskRefused(history.Window{From: f.Time, To: f.event.Time}) && (t.Before(storing.To) || during(c.Freezes, storing))
 }

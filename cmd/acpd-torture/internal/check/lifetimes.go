@@ -65,6 +65,7 @@ func (c *checker) traceLifetimes() lifetimes {
 func (c *checker) sight(l *lifetime, seen history.Sighting, survey history.Window) {
 	c.Checked["sightings of agents and runs that are to expire"]++
 	if !l.missed.IsZero() {
+		c.expiry(l)
 		c.find(Invented, "%v was gone at %s, and back at %s", seen, clock(l.missed), clock(survey.To))
 		l.missed = time.Time{}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/api"
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/history"
@@ -87,8 +88,8 @@ func (c *checker) notifier(n history.Notifier, tellables []tellable) {
 	arrivals := slices.Clone(n.Arrivals)
 	slices.SortStableFunc(arrivals, func(a, b history.Post) int { return cmp.Compare(a.Connection, b.Connection) })
 
-	// taken holds the arrival in which each message was last taken.
-	taken, previous := make([]*history.Post, len(due)), 0
+	// taken holds the arrival in which each message was last taken, and sent the time of its last try.
+	taken, sent, previous := make([]*history.Post, len(due)), make([]time.Time, len(due)), 0
 	for _, a := range arrivals {
 		i, isDue := find(due, a)
 		if !isDue {
@@ -99,11 +100,11 @@ func (c *checker) notifier(n history.Notifier, tellables []tellable) {
 		}
 		c.Checked["tries at a notification"]++
 		if taken[i] != nil {
-			c.repeatedNotification(n, *taken[i], a, i < previous)
+			c.repeatedNotification(n, *taken[i], a, sent[i:max(i, previous)+1])
 		} else if i > 0 && taken[i-1] == nil {
 			c.find(Reordered, "%s sent event %d at %s, before event %d was taken", n.Name, a.Seq, clock(a.At), due[i-1].Seq)
 		}
-		previous = i
+		previous, sent[i] = i, a.At
 		if a.Taken {
 			taken[i] = &a
 		}
@@ -116,16 +117,27 @@ func (c *checker) notifier(n history.Notifier, tellables []tellable) {
 	}
 }
 
-// repeatedNotification judges a message that came again after it was taken, and that a later one may have preceded.
-func (c *checker) repeatedNotification(n history.Notifier, taken, again history.Post, afterLater bool) {
+// repeatedNotification judges a message that came again after it was taken. sent has the time of
+// its last try before that, and those of the later messages that had followed it.
+func (c *checker) repeatedNotification(n history.Notifier, taken, again history.Post, sent []time.Time) {
 	switch {
 	case again.Connection == taken.Connection || !c.daemonDied(history.Window{From: again.Timestamp, To: again.At}):
 		c.find(Repeated, "%s sent event %d again at %s, and the daemon had not died", n.Name, again.Seq, clock(again.At))
-	case !afterLater:
+	case len(sent) == 1:
 		c.Excused["notifications sent again because a daemon died before it stored its place"]++
-	case c.diskRefused(history.Window{From: taken.At, To: again.At}):
+	case c.diskRefusedBetweenAll(sent):
 		c.Excused["notifications sent again because the disk refused their notifier's place"]++
 	default:
 		c.find(Repeated, "%s went back to event %d at %s, though it had sent a later one", n.Name, again.Seq, clock(again.At))
 	}
+}
+
+// diskRefusedBetweenAll reports whether the disk may have refused each place that a notifier stores between two messages.
+func (c *checker) diskRefusedBetweenAll(sent []time.Time) bool {
+	for i := 1; i < len(sent); i++ {
+		if !c.diskRefused(history.Window{From: sent[i-1], To: sent[i]}) {
+			return false
+		}
+	}
+	return true
 }

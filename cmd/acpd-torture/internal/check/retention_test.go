@@ -71,3 +71,12 @@ func TestWhatExpiryMayAndMayNotDo(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatWasDroppedEarlyIsNamedThoughItCameBack(t *testing.T) {
+	h := expiringHistory()
+	h.Retention.Surveys = slices.Insert(h.Retention.Surveys, 1, history.Survey{Window: between(13, 13)})
+	findings := Check(h).Findings
+	if len(findings) != 2 || findings[0].Kind != Lost || findings[1].Kind != Invented {
+		t.Errorf("want the drop and the return, and got %q", findings)
+	}
+}

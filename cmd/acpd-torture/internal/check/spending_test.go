@@ -40,7 +40,7 @@ func TestAModelCallIsExcusedOnlyByItsOwnFault(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := &history.History{PowerCuts: test.powerCuts, Spending: history.Spending{GatewayKills: map[string][]history.Window{"a": test.gatewayKills}}}
 			only := &launch{Window: history.Window{From: second(0), To: never}, end: &api.Event{Time: second(6)}}
-			c := &checker{History: h, Report: Report{Checked: map[string]int{}, Excused: map[string]int{}}}
+			c := newChecker(h)
 			c.agents = map[string]*agent{"a": {launches: []*launch{only}}}
 			call := &modelCall{
 				Order: order, spender: &spender{Spender: &history.Spender{}}, agentID: "a", began: second(2),

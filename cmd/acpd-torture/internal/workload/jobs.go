@@ -29,8 +29,7 @@ const (
 const (
 	jobPeriod = time.Second
 	// outageLength has room for two of a job's times, of which only the later may be made up.
-	outageLength   = 2*jobPeriod + 50*time.Millisecond
-	outageInterval = time.Minute
+	outageLength = 2*jobPeriod + 50*time.Millisecond
 
 	conversingJobProfile = "job-conversing"
 )
@@ -219,7 +218,7 @@ func (p *jobs) causeOutages(ctx, stress context.Context) {
 		if p.awaitScheduledTimes(ctx, stress, c, time.Now()) {
 			p.count(outageMadeUp)
 		}
-		sleep(stress, outageInterval)
+		sleep(stress, min(p.Duration/5, time.Minute))
 	}
 }
 
