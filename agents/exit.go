@@ -101,7 +101,8 @@ func (a *Agent) endAttempt(exit shim.Exit) {
 		}
 		ended.Detail = "it was not started again: " + err.Error()
 	}
-	if a.commit(ended, commitOptions{kind: events.Fact}) == nil && ended.State == wire.StateBackoff {
+	note := stopNote{DisableAutostart: a.onlyMarkerDisablesAutostart()}
+	if a.commit(ended, note.commitOptions(ended)) == nil && ended.State == wire.StateBackoff {
 		a.scheduleAttempt(time.Until(ended.Deadline))
 	}
 }

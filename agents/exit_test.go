@@ -1,63 +1,80 @@
 package agents
 
 import (
-	"errors"
+	"bytes"
 	"log/slog"
-	"os"
-	"path/filepath"
+	"strings"
 	"testing"
 
-	"github.com/acpd/acpd/config"
 	"github.com/acpd/acpd/config/wire"
-	"github.com/acpd/acpd/events"
-	"github.com/acpd/acpd/events/audit"
 	"github.com/acpd/acpd/events/store"
 )
 
 // A daemon has died halfway through a restart, and something keeps the next from starting the agent.
 func TestARestartThatOnlyStopsIsNotAuditedAsDone(t *testing.T) {
-	obstacles := map[string]func(tx store.Tx, agentDir string) error{
-		"a stop on a full disk": func(_ store.Tx, agentDir string) error {
-			return errors.Join(os.MkdirAll(agentDir, 0o700), os.WriteFile(stopMarker{attempt: 1}.path(agentDir), nil, 0o600))
-		},
-		"a restore from a backup": func(tx store.Tx, _ string) error {
-			_, _, err := ForgetProcesses(tx)
-			return err
-		},
+	obstacles := map[string]func(*leftovers){
+		"a stop on a full disk":   func(l *leftovers) { l.mark(stopMarker{attempt: 1}) },
+		"a restore from a backup": (*leftovers).restore,
 	}
 	for name, obstruct := range obstacles {
 		t.Run(name, func(t *testing.T) {
-			must := func(err error) {
-				t.Helper()
-				if err != nil {
-					t.Fatal(err)
-				}
-			}
-			dir, log := t.TempDir(), slog.New(slog.DiscardHandler)
-			db, err := store.Open(filepath.Join(dir, "db"))
-			must(err)
-			defer db.Close()
-			journal, err := events.Open(db, dir, log)
-			must(err)
-			defer journal.Close()
-
-			spec := config.WithDefaults(wire.Spec{Command: wire.Command{Argv: []string{"true"}}})
-			r := &record{
-				ID: "agent", Spec: spec, Attempt: attempt{Number: 1}, State: wire.StateStopping, Reason: wire.ReasonRequested,
-				Restart: &spec, PendingAudit: &wire.AuditRecord{Method: "restart", Outcome: wire.OutcomeOK},
-			}
-			must(journal.Commit(events.Change{Write: func(tx store.Tx) error {
-				return errors.Join(tx.Put(store.Agents, []byte(r.ID), r), obstruct(tx, journal.LogDir(r.ID)))
-			}}))
-
-			registry, err := Open(journal, Options{MaxAgents: 1, Log: log})
-			must(err)
-			defer registry.Close()
-			records, _, err := audit.NewTrail(journal).List(t.Context(), audit.Query{Limit: 10})
-			must(err)
-			if len(records) != 1 || records[0].Outcome != "unavailable" {
+			l := leave(t, restarting(recordIn(wire.StateRunning)))
+			obstruct(l)
+			l.open(Options{})
+			if records := l.auditTrail(); len(records) != 1 || records[0].Outcome != "unavailable" {
 				t.Errorf("the audit trail is %+v", records)
 			}
 		})
+	}
+}
+
+func TestAStopThatOnlyItsMarkerTellsOfDisablesAutostart(t *testing.T) {
+	withPolicy, withNote := recordIn(wire.StateRunning), recordIn(wire.StateStopping)
+	withPolicy.Spec.Restart = wire.RestartAlways
+	withNote.Attempt.StopNote = []byte(`{}`)
+	// Its stop was stored with that wish, and a start of the profile has enabled autostart since.
+	undone := recordIn(wire.StateStopping)
+	undone.Attempt.StopNote = []byte(`{"hold":true}`)
+
+	held := stopMarker{attempt: 1, disableAutostart: true}
+	cases := map[string]struct {
+		record   *record
+		marker   stopMarker
+		disabled bool
+	}{
+		"starting":                     {recordIn(wire.StateStarting), held, true},
+		"running":                      {recordIn(wire.StateRunning), held, true},
+		"running, with a policy":       {withPolicy, held, true},
+		"in backoff":                   {recordIn(wire.StateBackoff), held, true},
+		"restarting":                   {restarting(recordIn(wire.StateRunning)), held, true},
+		"stopping for an earlier call": {withNote, held, true},
+		"not the last of its profile":  {recordIn(wire.StateRunning), stopMarker{attempt: 1}, false},
+		"marked for another attempt":   {recordIn(wire.StateRunning), stopMarker{attempt: 2, disableAutostart: true}, false},
+		"enabled again since":          {undone, held, false},
+	}
+	for name, test := range cases {
+		t.Run(name, func(t *testing.T) {
+			l := leave(t, test.record)
+			l.mark(test.marker)
+			if l.open(Options{}).Unfinished() != 0 {
+				t.Error("the agent has not finished")
+			}
+			must(t, l.journal.View(func(tx store.Tx) error {
+				if disabled := tx.Has(store.AutostartDisabled, []byte(test.record.Profile)); disabled != test.disabled {
+					t.Errorf("whether autostart is disabled: got %v", disabled)
+				}
+				return nil
+			}))
+		})
+	}
+}
+
+func TestARestoredAgentThatWasRunningIsNotSaidNeverToHaveStarted(t *testing.T) {
+	l := leave(t, recordIn(wire.StateRunning))
+	l.restore()
+	var log bytes.Buffer
+	l.open(Options{Log: slog.New(slog.NewTextHandler(&log, nil))}).Close()
+	if !strings.Contains(log.String(), `cause="its exit record is missing"`) {
+		t.Errorf("the daemon logged:\n%s", &log)
 	}
 }

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -58,4 +59,13 @@ func (a *Agent) markedStopNote() *stopNote {
 		return nil
 	}
 	return &stopNote{DisableAutostart: marker.disableAutostart}
+}
+
+// onlyMarkerDisablesAutostart reports whether the current attempt's stop marker asks for that, and no stop
+// in the record has. To store it a second time could undo a start that came in between. The caller holds mu.
+func (a *Agent) onlyMarkerDisablesAutostart() bool {
+	var recorded stopNote
+	_ = json.Unmarshal(a.record.Attempt.StopNote, &recorded) // there may be none
+	marked := a.markedStopNote()
+	return marked != nil && marked.DisableAutostart && !recorded.DisableAutostart
 }

@@ -31,7 +31,9 @@ func writeExitRecord(attempt int, record []byte) error {
 
 // The ways in which an attempt whose shim has gone can lack an exit record.
 var (
-	ErrNeverStarted = errors.New("the run was never started")
+	// ErrNeverStarted means that the file with which a shim claims its attempt is not there. A power
+	// cut or a restore can take that from an attempt that did start, so the text says no more.
+	ErrNeverStarted = errors.New("its exit record is missing")
 	ErrLost         = errors.New("its shim left no exit record")
 )
 
