@@ -136,8 +136,8 @@ func (r *record) takeFinishedAudit(old *record) *wire.AuditRecord {
 	switch {
 	case r.Reason == wire.ReasonStartFailed:
 		finished.Outcome = wire.CodeStartFailed.String()
-	case old != nil && old.State == wire.StateStopping:
-		// A restart has got no further than its stop, whatever kept it from starting.
+	case old != nil && old.State == wire.StateStopping && finished.Outcome == wire.OutcomeOK:
+		// A restart has got no further than its stop, though no other stop has cancelled it.
 		finished.Outcome = wire.CodeUnavailable.String()
 	}
 	r.PendingAudit = nil

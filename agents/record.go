@@ -144,9 +144,13 @@ func (r *record) restartedWith(spec wire.Spec, boot string) *record {
 }
 
 // cancelRestart drops the restart that was to follow a stop, from a record that is not committed yet.
+// The restart's audit record is still stored when the agent has stopped, since its caller may have gone.
 func (r *record) cancelRestart() {
 	r.Restart = nil
-	r.PendingAudit = nil
+	if r.PendingAudit != nil {
+		r.PendingAudit = new(*r.PendingAudit)
+		r.PendingAudit.Outcome = wire.CodeConflict.String()
+	}
 }
 
 // estimateRuntime returns how long an attempt whose shim cannot say has been running.

@@ -39,10 +39,18 @@ func (a *Agent) Restart(ctx context.Context, profile *config.Profile, auditRecor
 		case snap.provisional || snap.Detail != "":
 			return wire.Status{}, snap.cannot("restart", events.Unavailable(errors.New("it has only been stopped")))
 		default:
-			return wire.Status{}, wire.Errorf(wire.CodeConflict, "the restart of %s was overtaken by a stop", snap.Name)
+			return wire.Status{}, auditedError{wire.Errorf(wire.CodeConflict, "the restart of %s was overtaken by a stop", snap.Name)}
 		}
 	}
 }
+
+// An auditedError is a refusal whose audit record the registry has stored.
+type auditedError struct{ error }
+
+func (e auditedError) Unwrap() error { return e.error }
+
+// IsAudited reports whether err is the refusal of an overtaken restart, which has its audit record already.
+func IsAudited(err error) bool { return errors.As(err, new(auditedError)) }
 
 // beginRestart stores a restart. If the agent has processes, that is a stop which
 // endAttempt follows with a new attempt. The caller holds mu.

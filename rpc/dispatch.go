@@ -69,7 +69,9 @@ func (d *dispatch) run() (_ result, failure *wire.Error) {
 		options.Log.Error("a call failed", "method", d.method.Name, "error", err)
 		failure = wire.Errorf(wire.CodeInternal, "%s failed inside the daemon, whose log has the cause", d.method.Name)
 	}
-	d.auditRefusal(failure.Code)
+	if !agents.IsAudited(err) {
+		d.auditRefusal(failure.Code)
+	}
 	return nil, failure
 }
 
