@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/acpd/acpd/agents"
-	"github.com/acpd/acpd/agents/internal/workspace"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events"
 	"github.com/acpd/acpd/events/audit"
@@ -59,7 +58,7 @@ func (s *Service) discardCheckoutThen(ctx context.Context, remover Remover, sess
 	_ = remover.RemoveOwnProcess(ctx, session.AgentID) // this ends the process even if it cannot store that, and remove tries again
 	// Both are one piece of work, because a snapshot between them would make the checkout again.
 	return s.workspaces.folders.do(ctx, session.ID, func() error {
-		if err := workspace.Remove(s.workspaces.of(session).Checkout()); err != nil {
+		if err := s.workspaces.of(session).DiscardCheckout(); err != nil {
 			return err
 		}
 		return remove()

@@ -8,12 +8,13 @@
 //	cache/          the indexes that make a snapshot quick, which are made again if they are lost
 //	set-up          an empty file, once the checkout's setup has succeeded
 //	tmp/            work in progress, which the next call deletes
+//	discarded/      a checkout that is being deleted, of which the next call deletes what a kill has left
 //
 // Both repositories borrow the source's objects. The agent can write the checkout's .git, so
 // nothing in that is read once the checkout has been handed over.
 //
-// No lock is held while another is taken. The caller runs one of Ensure, Snapshot and Keep at a time for one
-// folder. Diff and Size may run beside them.
+// No lock is held while another is taken. The caller runs one of Ensure, Snapshot, Keep and DiscardCheckout at a time
+// for one folder. Diff and Size may run beside them.
 package workspace
 
 import (
@@ -49,6 +50,7 @@ func (w Workspace) snapshots() string { return filepath.Join(w.Dir, SnapshotsDir
 // newScratch returns an empty folder, and deletes those of earlier calls. Each has a name of its
 // own, so neither a lock file nor a git that a killed daemon left behind can get in the way.
 func (w Workspace) newScratch() (string, error) {
+	_ = Remove(w.discarded()) // it is in nothing's way, and is tried again next time
 	parent := filepath.Join(w.Dir, "tmp")
 	_ = Remove(parent) // fails if such a git is still writing there, and is tried again next time
 	if err := os.MkdirAll(parent, 0o700); err != nil {
