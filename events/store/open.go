@@ -84,6 +84,7 @@ func Open(path string) (*DB, error) {
 	if err := opened.prepare(); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot flush the database %s: %w", path, err), opened.Close())
 	}
+	removeLeftCopies(filepath.Dir(path))
 	return opened, nil
 }
 
