@@ -15,6 +15,8 @@ import (
 const (
 	// MinLogGrowth is how much a log may grow between two measurements of the disk, however full that is.
 	MinLogGrowth = 512 << 10
+	// A log that begins between two measurements may take an eighth of the spare room, which leaves some for many more.
+	firstGrowthDivisor = 8
 	// directoryBytes stands for an agent's directory and its small files.
 	directoryBytes = 16 << 10
 )
@@ -68,7 +70,6 @@ func (reg *Registry) SetLogLimits(room int64) int64 {
 	live := reg.index.unfinished()
 	// Only half the room is handed out, so that a quiet log can keep an earlier limit of up to twice this.
 	growth := max(room/int64(2*max(len(live), 1)), MinLogGrowth)
-	reg.logGrowth.Store(growth)
 	for _, a := range live {
 		if a.disk.measured == nil || a.disk.growth > growth/2 && a.disk.growth <= 2*growth {
 			continue
@@ -77,7 +78,22 @@ func (reg *Registry) SetLogLimits(room int64) int64 {
 			a.disk.growth = growth
 		}
 	}
+	for _, a := range live {
+		room -= max(a.disk.growth, growth)
+	}
+	reg.spareRoom.Store(room)
 	return growth
+}
+
+// takeFirstGrowth returns how much a log may grow until the next measurement, and takes that from the spare room.
+func (reg *Registry) takeFirstGrowth() int64 {
+	for {
+		spare := reg.spareRoom.Load()
+		growth := max(spare/firstGrowthDivisor, MinLogGrowth)
+		if reg.spareRoom.CompareAndSwap(spare, spare-growth) {
+			return growth
+		}
+	}
 }
 
 // resetLogLimit gives a log that is about to be written its first limit, or none.
@@ -89,7 +105,7 @@ func (a *Agent) resetLogLimit() {
 	} else {
 		err = os.MkdirAll(a.dir(), 0o700)
 		if err == nil {
-			err = logfile.SetLimit(a.dir(), logSize(a.dir())+max(reg.logGrowth.Load(), MinLogGrowth))
+			err = logfile.SetLimit(a.dir(), logSize(a.dir())+reg.takeFirstGrowth())
 		}
 	}
 	if err != nil {

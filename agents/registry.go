@@ -52,8 +52,8 @@ type Registry struct {
 	// launchSlots bounds the shims that are starting up. More at once would be
 	// no quicker, and would leave no processor time for anything else.
 	launchSlots chan struct{}
-	// logGrowth is how much each log was last allowed to grow.
-	logGrowth atomic.Int64
+	// spareRoom is the room under max_disk that no log has been allowed to take.
+	spareRoom atomic.Int64
 
 	// closing ends when Close is called.
 	closing context.Context
