@@ -112,9 +112,6 @@ func (c *Client) connection(ctx context.Context, deadline time.Time) (*conn, err
 	defer cancel()
 
 	for {
-		if conn := c.conn.Load(); conn.broken.Err() == nil {
-			return conn, nil
-		}
 		redialed, first := c.beginRedial()
 		if first {
 			return c.redial(ctx)
