@@ -18,7 +18,7 @@ type Agent struct {
 	created chan struct{}
 
 	// latest is what readers see. They take no lock.
-	latest atomic.Pointer[snapshot]
+	latest atomic.Pointer[revision]
 	// unstored counts the changes that are applied in memory but wait for room on the disk.
 	unstored atomic.Int32
 	// stopUnderWay is set while a caller's stop is being committed.

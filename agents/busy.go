@@ -12,7 +12,7 @@ import "github.com/acpd/acpd/events"
 func (a *Agent) setBusy(busy bool) {
 	a.busy = busy
 	current := a.latest.Load()
-	a.publish(snapshot{record: current.record, provisional: current.provisional, stuck: current.stuck})
+	a.publish(revision{record: current.record, provisional: current.provisional, stuck: current.stuck})
 	if !busy {
 		wake(a.reconcileNeeded) // reconcile has done nothing meanwhile
 	}
@@ -50,11 +50,11 @@ func (a *Agent) lockWhenNotBusy() error {
 	}
 }
 
-// awaitNotBusy returns the first snapshot, from snap on, that is not busy.
-func (a *Agent) awaitNotBusy(snap *snapshot) (*snapshot, error) {
-	snap, err := snap.await(a.registry.closing, func(later *snapshot) bool { return !later.busy })
+// awaitNotBusy returns the first revision, from rev on, that is not busy.
+func (a *Agent) awaitNotBusy(rev *revision) (*revision, error) {
+	rev, err := rev.await(a.registry.closing, func(later *revision) bool { return !later.busy })
 	if err != nil {
 		return nil, events.ErrClosed
 	}
-	return snap, nil
+	return rev, nil
 }

@@ -78,7 +78,7 @@ func (a *Agent) commit(next *record, opts commitOptions) error {
 			if changeBudget != nil {
 				reg.budgets.change(next, changeBudget, opts.charges)
 			}
-			reg.index.apply(a, old, next, func() { a.publish(snapshot{record: next}) })
+			reg.index.apply(a, old, next, func() { a.publish(revision{record: next}) })
 		},
 	})
 	// A fact that cannot be stored has still been applied in memory.

@@ -10,8 +10,8 @@ import (
 )
 
 // control carries out a caller's action under the agent's lock, once the agent is neither
-// starting nor busy. The action returns the snapshot from which to await its result.
-func (a *Agent) control(ctx context.Context, action func() (*snapshot, error)) (*snapshot, error) {
+// starting nor busy. The action returns the revision from which to await its result.
+func (a *Agent) control(ctx context.Context, action func() (*revision, error)) (*revision, error) {
 	if err := a.lockWhenReady(ctx); err != nil {
 		return nil, err
 	}
@@ -39,15 +39,15 @@ func (a *Agent) lockWhenReady(ctx context.Context) error {
 }
 
 // cannot puts a failure into a sentence about the agent, keeping its code.
-func (snap *snapshot) cannot(verb string, err error) error {
+func (rev *revision) cannot(verb string, err error) error {
 	if failure, ok := errors.AsType[*wire.Error](err); ok {
-		return wire.Errorf(failure.Code, "cannot %s %s: %s", verb, snap.Name, failure.Message)
+		return wire.Errorf(failure.Code, "cannot %s %s: %s", verb, rev.Name, failure.Message)
 	}
 	return err
 }
 
-func (snap *snapshot) wrongState(verb, remedy string) error {
-	return wire.Errorf(wire.CodeInvalidState, "cannot %s %s in the state %s: %s", verb, snap.Name, snap.State, remedy)
+func (rev *revision) wrongState(verb, remedy string) error {
+	return wire.Errorf(wire.CodeInvalidState, "cannot %s %s in the state %s: %s", verb, rev.Name, rev.State, remedy)
 }
 
 // errProvisional refuses a change to an agent whose ending is not stored yet.
@@ -61,9 +61,9 @@ func (a *Agent) Wait(ctx context.Context, timeout *wire.Duration) (wire.Status, 
 		waiting, cancel = context.WithTimeout(ctx, time.Duration(*timeout))
 		defer cancel()
 	}
-	snap, _ := a.latest.Load().await(waiting, func(snap *snapshot) bool { return snap.State.Final() })
+	rev, _ := a.latest.Load().await(waiting, func(rev *revision) bool { return rev.State.Final() })
 	if err := ctx.Err(); err != nil {
 		return wire.Status{}, err
 	}
-	return a.status(snap), nil
+	return a.status(rev), nil
 }

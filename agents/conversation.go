@@ -62,7 +62,7 @@ func (a *Agent) awaitConversation(conn *shimConn) {
 		}
 		a.mu.Lock()
 		if !a.latest.Load().provisional {
-			a.publish(snapshot{record: a.record.afterExit(*st.Exit), provisional: true})
+			a.publish(revision{record: a.record.afterExit(*st.Exit), provisional: true})
 		}
 		a.mu.Unlock()
 	}

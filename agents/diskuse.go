@@ -25,7 +25,7 @@ const (
 // belongs to the one goroutine that calls [Registry.MeasureDisk].
 type diskUse struct {
 	// The files need not be measured again while these two stay the same.
-	measured *snapshot
+	measured *revision
 	activity uint64
 
 	log, spool int64
@@ -49,15 +49,15 @@ func (a *Agent) spoolDir() string { return filepath.Join(a.dir(), shim.SpoolDir)
 // directories of the agents that have done something since the last call.
 func (reg *Registry) MeasureDisk() (total int64) {
 	for _, a := range reg.index.allAgents() {
-		snap := a.latest.Load()
+		rev := a.latest.Load()
 		activity := a.disk.activity
-		if !snap.State.Final() {
+		if !rev.State.Final() {
 			if feed := reg.journal.Feed(a.id); feed != nil {
 				activity = feed.Activity()
 			}
 		}
-		if a.disk.measured != snap || a.disk.activity != activity {
-			a.disk = diskUse{measured: snap, activity: activity, log: logSize(a.dir()), spool: logSize(a.spoolDir())}
+		if a.disk.measured != rev || a.disk.activity != activity {
+			a.disk = diskUse{measured: rev, activity: activity, log: logSize(a.dir()), spool: logSize(a.spoolDir())}
 		}
 		total += a.disk.total()
 	}
@@ -123,8 +123,8 @@ type FinishedAgent struct {
 // FinishedAgents returns those that were finished when last measured, in the order in which they ended.
 func (reg *Registry) FinishedAgents() (finished []FinishedAgent) {
 	for _, a := range reg.index.allAgents() {
-		if snap := a.disk.measured; snap != nil && snap.State.Final() && !snap.provisional {
-			finished = append(finished, FinishedAgent{Agent: a, Ended: snap.EndedAt, Bytes: a.disk.total()})
+		if rev := a.disk.measured; rev != nil && rev.State.Final() && !rev.provisional {
+			finished = append(finished, FinishedAgent{Agent: a, Ended: rev.EndedAt, Bytes: a.disk.total()})
 		}
 	}
 	slices.SortFunc(finished, func(a, b FinishedAgent) int { return a.Ended.Compare(b.Ended) })

@@ -52,7 +52,7 @@ func TestTheDirectoryThatAKilledRemovalLeftIsDeleted(t *testing.T) {
 func finishedAgent(t *testing.T) *Agent {
 	t.Helper()
 	a := startAgent(t, wire.Spec{Command: wire.Command{Shell: "true"}})
-	_, err := a.latest.Load().await(t.Context(), func(snap *snapshot) bool { return snap.State.Final() && !snap.provisional })
+	_, err := a.latest.Load().await(t.Context(), func(rev *revision) bool { return rev.State.Final() && !rev.provisional })
 	must(t, err)
 	return a
 }

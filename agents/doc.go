@@ -29,7 +29,7 @@
 //     and spawns the shim, which executes the command (startshim.go).
 //  3. listenToShim receives the shim's status, and wakes watchShim (shimconn.go).
 //  4. That calls reconcile, whose recordRunning commits the record as running (reconcile.go).
-//  5. Each commit publishes a snapshot (commit.go). Start has been waiting in
+//  5. Each commit publishes a revision (commit.go). Start has been waiting in
 //     awaitStartResult for one that is not starting, and returns.
 //
 // When the shim has gone, recordExit stores how the attempt ended (exit.go), and
@@ -41,13 +41,13 @@
 // turns), an agent's, the journal's, and last the index's or the budgets'. The
 // lock of the shares is taken inside an agent's, and outside the budgets'. The locks
 // of a shim's link, the stop wave and the turn service are also taken inside an agent's. Nobody
-// holds the locks of two agents. Readers take no agent's lock, but load its latest snapshot.
+// holds the locks of two agents. Readers take no agent's lock, but load its latest revision.
 //
 // An agent's lock covers the commit of its record, and the queueing of commands for its
 // shim, so that those are in one order. All waiting is done without it: for the shim's
 // answer, timers, files, processes, launch slots and other agents.
 // Where callers must not overtake such work, the agent is
-// starting or busy meanwhile (busy.go), and they wait for a snapshot that is neither.
+// starting or busy meanwhile (busy.go), and they wait for a revision that is neither.
 // One system call on a file remains under the lock: a restart whose spec has a
 // relative path asks for the daemon's working directory.
 package agents

@@ -37,25 +37,25 @@ func (reg *Registry) EnsureProcess(ctx context.Context, t Recipient) (started bo
 // restartIfIdle restarts an agent that was stopped for being idle. One that was
 // stopped for any other reason stays so until a caller restarts it.
 func (a *Agent) restartIfIdle(ctx context.Context, profile *config.Profile) (restarted bool, err error) {
-	if snap := a.latest.Load(); snap.Reason == wire.ReasonIdle {
-		if _, err := snap.awaitStopped(ctx); err != nil {
+	if rev := a.latest.Load(); rev.Reason == wire.ReasonIdle {
+		if _, err := rev.awaitStopped(ctx); err != nil {
 			return false, err
 		}
 	}
-	snap, err := a.control(ctx, func() (*snapshot, error) {
-		switch snap := a.latest.Load(); {
-		case snap.State == wire.StateRunning || snap.State == wire.StatePaused:
-			return snap, nil // another caller has restarted it
-		case snap.State.Final() && snap.Reason == wire.ReasonIdle:
+	rev, err := a.control(ctx, func() (*revision, error) {
+		switch rev := a.latest.Load(); {
+		case rev.State == wire.StateRunning || rev.State == wire.StatePaused:
+			return rev, nil // another caller has restarted it
+		case rev.State.Final() && rev.Reason == wire.ReasonIdle:
 			restarted = true
 			from, _, err := a.beginRestart(profile, nil) // it has no process to stop
 			return from, err
 		default:
-			return nil, snap.wrongState("prompt", "restart it first")
+			return nil, rev.wrongState("prompt", "restart it first")
 		}
 	})
 	if err == nil {
-		_, err = a.awaitStartResult(ctx, snap)
+		_, err = a.awaitStartResult(ctx, rev)
 	}
 	if err == nil && !a.Converses() {
 		err = wire.Errorf(wire.CodeInvalidState, "that agent is now plain: only one with protocol acp takes prompts")
@@ -85,13 +85,13 @@ func (reg *Registry) ensureProfileProcess(ctx context.Context, owner, profile st
 func (a *Agent) ensureProcess(ctx context.Context) (unfinished bool, err error) {
 	for {
 		var ending bool
-		snap, err := a.control(ctx, func() (*snapshot, error) {
-			switch snap := a.latest.Load(); {
-			case snap.provisional:
+		rev, err := a.control(ctx, func() (*revision, error) {
+			switch rev := a.latest.Load(); {
+			case rev.provisional:
 				return nil, errProvisional
-			case snap.State != wire.StateBackoff:
+			case rev.State != wire.StateBackoff:
 				ending = a.shim != nil && isClosed(a.shim.conversationDone)
-				return snap, nil
+				return rev, nil
 			}
 			if err := a.registry.budgets.check(a.record); err != nil {
 				return nil, err
@@ -103,13 +103,13 @@ func (a *Agent) ensureProcess(ctx context.Context) (unfinished bool, err error) 
 			return false, nil // it has finished and been removed meanwhile
 		case err != nil:
 			return false, err
-		case snap.State == wire.StateStarting:
-			_, err := a.awaitStartResult(ctx, snap)
+		case rev.State == wire.StateStarting:
+			_, err := a.awaitStartResult(ctx, rev)
 			return true, err
 		case !ending:
-			return !snap.State.Final(), nil
+			return !rev.State.Final(), nil
 		}
-		if _, err := snap.await(ctx, func(later *snapshot) bool { return later.attemptEnded(snap.Attempt.Number) }); err != nil {
+		if _, err := rev.await(ctx, func(later *revision) bool { return later.attemptEnded(rev.Attempt.Number) }); err != nil {
 			return false, err
 		}
 	}

@@ -22,8 +22,8 @@ type Query struct {
 // Later pages leave out the agents made since, whose events follow that seq.
 func (reg *Registry) List(q Query) (statuses []wire.Status, seq uint64, more bool) {
 	var agents []*Agent
-	var snapshots []*snapshot
-	seq = reg.journal.Snapshot(func() {
+	var revisions []*revision
+	seq = reg.journal.BetweenChanges(func() {
 		ix := reg.index
 		ix.mu.RLock()
 		defer ix.mu.RUnlock()
@@ -32,9 +32,9 @@ func (reg *Registry) List(q Query) (statuses []wire.Status, seq uint64, more boo
 			from++
 		}
 		for _, a := range ix.all[from:] {
-			snap := a.latest.Load()
-			if !q.Scope.covers(snap.record) || q.State != "" && q.State != snap.State ||
-				!events.HasLabels(snap.Spec.Labels, q.Labels) || q.After != "" && snap.FirstSeq > q.Seq {
+			rev := a.latest.Load()
+			if !q.Scope.covers(rev.record) || q.State != "" && q.State != rev.State ||
+				!events.HasLabels(rev.Spec.Labels, q.Labels) || q.After != "" && rev.FirstSeq > q.Seq {
 				continue
 			}
 			if len(agents) == q.Limit {
@@ -42,7 +42,7 @@ func (reg *Registry) List(q Query) (statuses []wire.Status, seq uint64, more boo
 				break
 			}
 			agents = append(agents, a)
-			snapshots = append(snapshots, snap)
+			revisions = append(revisions, rev)
 		}
 	})
 	if q.After != "" {
@@ -50,7 +50,7 @@ func (reg *Registry) List(q Query) (statuses []wire.Status, seq uint64, more boo
 	}
 	statuses = make([]wire.Status, len(agents))
 	for i, a := range agents {
-		statuses[i] = a.status(snapshots[i])
+		statuses[i] = a.status(revisions[i])
 	}
 	return statuses, seq, more
 }

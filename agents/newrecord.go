@@ -50,7 +50,7 @@ func newRecord(req StartRequest) (*record, error) {
 	if p.IdempotencyKey != "" {
 		p.Node = ""                     // a retry may name the node that was chosen
 		canonical, _ := json.Marshal(p) // it came as JSON
-		r.Idempotency = idempotency{Key: req.Caller + "/" + p.IdempotencyKey, Digest: fmt.Sprintf("%x", sha256.Sum256(canonical))}
+		r.Idempotency = idempotency{Key: req.Caller + "/" + p.IdempotencyKey, Hash: fmt.Sprintf("%x", sha256.Sum256(canonical))}
 	}
 	return r, nil
 }

@@ -24,7 +24,7 @@ func (a *Agent) Resume(ctx context.Context, limits wire.Limits, auditRecord *wir
 // the agent is busy until the answer, and what came of it is recorded.
 func (a *Agent) pauseOrResume(ctx context.Context, verb string, begin func() (*postedCommand, error)) (wire.Status, error) {
 	var command *postedCommand
-	snap, err := a.control(ctx, func() (_ *snapshot, err error) {
+	rev, err := a.control(ctx, func() (_ *revision, err error) {
 		command, err = begin()
 		if command != nil {
 			a.setBusy(true)
@@ -32,20 +32,20 @@ func (a *Agent) pauseOrResume(ctx context.Context, verb string, begin func() (*p
 		return a.latest.Load(), err
 	})
 	if command != nil {
-		err = snap.cannot(verb, command.wait())
-		snap = a.recordStatusAfterCommand()
+		err = rev.cannot(verb, command.wait())
+		rev = a.recordStatusAfterCommand()
 	}
 	if err == nil {
-		snap, err = a.awaitNotBusy(snap) // the record may have been postponed
+		rev, err = a.awaitNotBusy(rev) // the record may have been postponed
 	}
 	if err != nil {
 		return wire.Status{}, err
 	}
-	return a.status(snap), nil
+	return a.status(rev), nil
 }
 
 // recordStatusAfterCommand records what a pause or a resume has done. The agent is then no longer busy.
-func (a *Agent) recordStatusAfterCommand() *snapshot {
+func (a *Agent) recordStatusAfterCommand() *revision {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.setBusy(false)
@@ -57,32 +57,32 @@ func (a *Agent) recordStatusAfterCommand() *snapshot {
 
 // beginPause tells the shim to pause, unless there is nothing to do. The caller holds mu.
 func (a *Agent) beginPause(auditRecord *wire.AuditRecord) (*postedCommand, error) {
-	switch snap := a.latest.Load(); {
-	case snap.State == wire.StatePaused && (snap.Reason == wire.ReasonRequested || !snap.metered()):
+	switch rev := a.latest.Load(); {
+	case rev.State == wire.StatePaused && (rev.Reason == wire.ReasonRequested || !rev.metered()):
 		return nil, nil
-	case snap.State == wire.StateRunning, snap.State == wire.StatePaused: // one that only lacks a share would go on by itself
+	case rev.State == wire.StateRunning, rev.State == wire.StatePaused: // one that only lacks a share would go on by itself
 		return a.post(shim.Command{Op: shim.OpPause, Note: auditNote(auditRecord)}), nil
 	default:
-		return nil, snap.wrongState("pause", "only a running agent can be paused")
+		return nil, rev.wrongState("pause", "only a running agent can be paused")
 	}
 }
 
 // beginResume stores any new limits, and tells the shim to resume if need be. The caller holds mu.
 func (a *Agent) beginResume(limits wire.Limits, auditRecord *wire.AuditRecord) (*postedCommand, error) {
-	snap := a.latest.Load()
+	rev := a.latest.Load()
 	reg := a.registry
-	if snap.State.Final() && !snap.provisional && limits != (wire.Limits{}) && reg.isSpent(a.record) {
-		return nil, snap.cannot("resume", a.setLimits(limits, auditRecord))
+	if rev.State.Final() && !rev.provisional && limits != (wire.Limits{}) && reg.isSpent(a.record) {
+		return nil, rev.cannot("resume", a.setLimits(limits, auditRecord))
 	}
-	if snap.State != wire.StatePaused && snap.State != wire.StateRunning {
-		return nil, snap.wrongState("resume", "only a paused agent can be resumed; use restart to run it again")
+	if rev.State != wire.StatePaused && rev.State != wire.StateRunning {
+		return nil, rev.wrongState("resume", "only a paused agent can be resumed; use restart to run it again")
 	}
 	var err error
 	switch {
 	case limits != wire.Limits{}:
 		err = a.setLimits(limits, auditRecord)
 		auditRecord = nil // it is stored with the limits
-	case snap.State == wire.StateRunning:
+	case rev.State == wire.StateRunning:
 		return nil, nil
 	default:
 		err = reg.budgets.check(a.record)
@@ -91,7 +91,7 @@ func (a *Agent) beginResume(limits wire.Limits, auditRecord *wire.AuditRecord) (
 		}
 	}
 	if err != nil {
-		return nil, snap.cannot("resume", err)
+		return nil, rev.cannot("resume", err)
 	}
 	a.postShare()
 	allowance := reg.budgets.standing(a.record).allowance(a.record)

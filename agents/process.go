@@ -147,15 +147,15 @@ func (p *Process) Ending() (how string, stopped bool) {
 
 // AwaitEnd returns once the end of a process that is ending has been recorded, or another has begun in its place.
 func (p *Process) AwaitEnd(ctx context.Context) error {
-	snap, err := p.agent.latest.Load().await(ctx, func(snap *snapshot) bool {
-		replaced := p.mayBeginAgain && snap.State != wire.StateStarting
-		return replaced || snap.attemptEnded(p.shim.attempt) || snap.stuck != ""
+	rev, err := p.agent.latest.Load().await(ctx, func(rev *revision) bool {
+		replaced := p.mayBeginAgain && rev.State != wire.StateStarting
+		return replaced || rev.attemptEnded(p.shim.attempt) || rev.stuck != ""
 	})
 	switch {
-	case snap.provisional:
+	case rev.provisional:
 		return errProvisional
-	case snap.stuck != "":
-		return wire.Errorf(wire.CodeUnavailable, "%s is being stopped, but %s", snap.Name, snap.stuck)
+	case rev.stuck != "":
+		return wire.Errorf(wire.CodeUnavailable, "%s is being stopped, but %s", rev.Name, rev.stuck)
 	}
 	return err
 }
@@ -249,10 +249,10 @@ func (p *Process) Stop(reason wire.Reason, detail string, timeout time.Duration)
 // CheckBudget returns limit_exceeded if the budget allows no more work. If it does
 // again, because it has renewed, an agent that it had paused is resumed.
 func (p *Process) CheckBudget(ctx context.Context) error {
-	snap := p.agent.latest.Load()
-	if err := p.agent.registry.budgets.check(snap.record); err != nil {
+	rev := p.agent.latest.Load()
+	if err := p.agent.registry.budgets.check(rev.record); err != nil {
 		return err
-	} else if snap.State != wire.StatePaused || snap.Reason == wire.ReasonRequested {
+	} else if rev.State != wire.StatePaused || rev.Reason == wire.ReasonRequested {
 		return nil
 	}
 	_, err := p.agent.Resume(ctx, wire.Limits{}, nil)

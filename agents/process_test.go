@@ -19,7 +19,7 @@ func TestAProcessThatNeverHadAShimEndsWhenItsAttemptBeginsAgain(t *testing.T) {
 		}}}
 		a := reg.newAgent("agent")
 		a.record = &record{State: wire.StateStarting, Spec: wire.Spec{Protocol: wire.ProtocolACP}}
-		a.publish(snapshot{record: a.record})
+		a.publish(revision{record: a.record})
 		a.shim = &shimConn{link: shim.Gone(), adopted: true, ended: make(chan struct{})}
 		close(a.shim.ended)
 		a.startConversation()
@@ -28,7 +28,7 @@ func TestAProcessThatNeverHadAShimEndsWhenItsAttemptBeginsAgain(t *testing.T) {
 		}
 
 		began := time.Now()
-		time.AfterFunc(time.Second, func() { a.publish(snapshot{record: a.record.enter(wire.StateRunning, "")}) })
+		time.AfterFunc(time.Second, func() { a.publish(revision{record: a.record.enter(wire.StateRunning, "")}) })
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		if err := p.AwaitEnd(ctx); err != nil || time.Since(began) != time.Second {

@@ -43,12 +43,12 @@ func (reg *Registry) Autostart(ctx context.Context, owner string) {
 		}
 		logged := make(chan struct{})
 		outcomes = append(outcomes, logged)
-		a, snap, err := reg.beginAutostart(&profile, owner)
+		a, rev, err := reg.beginAutostart(&profile, owner)
 		reg.inBackground(func() {
 			defer close(logged)
 			var status wire.Status
 			if a != nil {
-				status, err = a.awaitStartResult(reg.closing, snap)
+				status, err = a.awaitStartResult(reg.closing, rev)
 			}
 			if err != nil && reg.closing.Err() == nil {
 				reg.options.Log.Error("cannot autostart a profile", "profile", profile.Name, "error", err)
@@ -70,7 +70,7 @@ func (reg *Registry) Autostart(ctx context.Context, owner string) {
 
 // beginAutostart is [Registry.beginStart] for a profile. It returns no agent if
 // a caller stopped the profile's last one.
-func (reg *Registry) beginAutostart(profile *config.Profile, owner string) (*Agent, *snapshot, error) {
+func (reg *Registry) beginAutostart(profile *config.Profile, owner string) (*Agent, *revision, error) {
 	var disabled bool
 	err := reg.journal.View(func(tx store.Tx) error {
 		_, err := tx.Get(store.AutostartDisabled, []byte(profile.Name), &disabled)
@@ -91,7 +91,7 @@ func (reg *Registry) isLastAutostarted(a *Agent) bool {
 		if other.stopUnderWay.Load() {
 			return false
 		}
-		snap := other.latest.Load()
-		return snap.Profile == profile.Name && !snap.State.Final() && (snap.State != wire.StateStopping || snap.Restart != nil)
+		rev := other.latest.Load()
+		return rev.Profile == profile.Name && !rev.State.Final() && (rev.State != wire.StateStopping || rev.Restart != nil)
 	})
 }

@@ -26,17 +26,17 @@ func (a *Agent) reconcile() (due time.Time) {
 	if a.busy {
 		return time.Time{} // the status was postponed
 	}
-	snap := a.latest.Load()
+	rev := a.latest.Load()
 	if st.Exit != nil {
-		if st.WriteError != "" && !snap.provisional {
+		if st.WriteError != "" && !rev.provisional {
 			// Every process has gone, so callers need not wait for the disk. The
 			// record does wait, since the last lines must come before its event.
-			a.publish(snapshot{record: a.record.afterExit(*st.Exit), provisional: true})
+			a.publish(revision{record: a.record.afterExit(*st.Exit), provisional: true})
 		}
 		return time.Time{} // recordExit takes over when the shim has gone
 	}
-	if st.StuckProcess != snap.stuck {
-		a.publish(snapshot{record: a.record, stuck: st.StuckProcess})
+	if st.StuckProcess != rev.stuck {
+		a.publish(revision{record: a.record, stuck: st.StuckProcess})
 	}
 	a.updateShim(st)
 	// The two early returns below are due soon, so they need not consider when the budget renews.

@@ -96,8 +96,8 @@ type attempt struct {
 type idempotency struct {
 	// Key is the caller's name and key.
 	Key string `json:"key"`
-	// Digest is a hash of the params.
-	Digest string `json:"digest"`
+	// Hash is that of the params.
+	Hash string `json:"digest"`
 }
 
 // enter returns a copy of r in another state.

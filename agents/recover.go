@@ -43,7 +43,7 @@ func (reg *Registry) load(tx store.Tx) error {
 		}
 		a.record = r
 		reg.journal.RestoreFeed(r.subject(), r.State, r.Line).ReserveLines(r.ReservedLine)
-		reg.index.apply(a, nil, r, func() { a.publish(snapshot{record: r}) })
+		reg.index.apply(a, nil, r, func() { a.publish(revision{record: r}) })
 	}
 	return nil
 }
@@ -129,13 +129,13 @@ func (a *Agent) adopt(ctx context.Context) {
 		a.handleLinkEnd(conn)
 	default:
 		// The conversation must first store the last frames, which may take too long to wait for.
-		snap := a.latest.Load()
+		rev := a.latest.Load()
 		_, err := shim.ReadExitRecord(a.dir(), conn.attempt)
 		a.watchShim(conn)
-		if snap.neverStarted(err, a.registry.boot) {
+		if rev.neverStarted(err, a.registry.boot) {
 			return // the same attempt now begins, and need not end
 		}
-		_, _ = snap.await(ctx, func(later *snapshot) bool { return later.attemptEnded(conn.attempt) })
+		_, _ = rev.await(ctx, func(later *revision) bool { return later.attemptEnded(conn.attempt) })
 	}
 }
 

@@ -35,16 +35,16 @@ const (
 // Remove deletes a finished agent and its log. It works on a full disk.
 func (a *Agent) Remove(ctx context.Context, auditRecord *wire.AuditRecord) error {
 	a.forceEnd(ctx)
-	_, err := a.control(ctx, func() (*snapshot, error) {
-		snap := a.latest.Load()
-		if !snap.State.Final() {
-			return nil, snap.wrongState("remove", "stop it first")
+	_, err := a.control(ctx, func() (*revision, error) {
+		rev := a.latest.Load()
+		if !rev.State.Final() {
+			return nil, rev.wrongState("remove", "stop it first")
 		}
-		if snap.provisional {
-			return nil, snap.cannot("remove", errProvisional)
+		if rev.provisional {
+			return nil, rev.cannot("remove", errProvisional)
 		}
 		a.setBusy(true)
-		return snap, nil
+		return rev, nil
 	})
 	if err != nil {
 		return err
@@ -56,25 +56,25 @@ func (a *Agent) Remove(ctx context.Context, auditRecord *wire.AuditRecord) error
 // forceEnd prepares the removal of an agent whose processes have gone, but whose
 // last output still waits for room on the disk. Its own files make that room.
 func (a *Agent) forceEnd(ctx context.Context) {
-	snap := a.discardUnstored()
-	if snap == nil {
+	rev := a.discardUnstored()
+	if rev == nil {
 		return
 	}
 	recordedWithin := func(timeout time.Duration) bool {
 		waiting, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		_, err := snap.await(waiting, func(snap *snapshot) bool { return snap.State.Final() && !snap.provisional })
+		_, err := rev.await(waiting, func(rev *revision) bool { return rev.State.Final() && !rev.provisional })
 		return err == nil
 	}
 	if !recordedWithin(exitRecordTimeout) {
 		// Something else has the room. The shim has told how the attempt ended, and holds only output.
-		_ = snap.Attempt.Shim.Signal(unix.SIGKILL) // a failure leaves the ending provisional, which the caller reports
+		_ = rev.Attempt.Shim.Signal(unix.SIGKILL) // a failure leaves the ending provisional, which the caller reports
 		recordedWithin(exitCommitTimeout)
 	}
 }
 
-// discardUnstored deletes the output of an agent whose ending is provisional, and returns its snapshot or nil.
-func (a *Agent) discardUnstored() *snapshot {
+// discardUnstored deletes the output of an agent whose ending is provisional, and returns its revision or nil.
+func (a *Agent) discardUnstored() *revision {
 	if !a.latest.Load().provisional {
 		return nil
 	}
@@ -82,8 +82,8 @@ func (a *Agent) discardUnstored() *snapshot {
 		return nil
 	}
 	defer a.endBusy()
-	snap := a.latest.Load()
-	if !snap.provisional || !snap.State.Final() {
+	rev := a.latest.Load()
+	if !rev.provisional || !rev.State.Final() {
 		return nil
 	}
 	// The end of a conversation needs room in the database. If these files cannot make it, they stay.
@@ -91,7 +91,7 @@ func (a *Agent) discardUnstored() *snapshot {
 		return nil
 	}
 	a.discardOutput()
-	return snap
+	return rev
 }
 
 func (a *Agent) discardOutput() {
@@ -144,7 +144,7 @@ func (a *Agent) deleteRecord(auditRecord *wire.AuditRecord) error {
 func (reg *Registry) Expire(ctx context.Context, cutoff time.Time) error {
 	var endings sync.WaitGroup
 	for _, a := range reg.index.unfinished() {
-		if snap := a.latest.Load(); snap.provisional && snap.State.Final() && snap.EndedAt.Before(cutoff) {
+		if rev := a.latest.Load(); rev.provisional && rev.State.Final() && rev.EndedAt.Before(cutoff) {
 			endings.Go(func() { a.forceEnd(ctx) })
 		}
 	}

@@ -110,7 +110,7 @@ func TestAPauseThatWaitsForAReportReturnsPaused(t *testing.T) {
 		_, err = a.Resume(t.Context(), wire.Limits{}, nil)
 		must(t, err)
 		// Pause again as soon as a report is stored, when the next one has to wait longest.
-		_, err = a.latest.Load().await(t.Context(), func(snap *snapshot) bool { return snap.Spent.Tokens > status.Metrics.TokensUsed })
+		_, err = a.latest.Load().await(t.Context(), func(rev *revision) bool { return rev.Spent.Tokens > status.Metrics.TokensUsed })
 		must(t, err)
 	}
 	if updates := updatesUntil(t, a, wire.StatePaused, pauses); len(updates) < pauses-1 {

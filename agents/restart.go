@@ -15,31 +15,31 @@ func (a *Agent) Restart(ctx context.Context, profile *config.Profile, auditRecor
 	for {
 		alreadyStopping := false
 		var stop *postedCommand
-		snap, err := a.control(ctx, func() (from *snapshot, err error) {
-			if snap := a.latest.Load(); snap.State == wire.StateStopping {
+		rev, err := a.control(ctx, func() (from *revision, err error) {
+			if rev := a.latest.Load(); rev.State == wire.StateStopping {
 				alreadyStopping = true
-				return snap, nil
+				return rev, nil
 			}
 			from, stop, err = a.beginRestart(profile, auditRecord)
 			return from, err
 		})
 		if err == nil {
-			err = snap.cannot("restart", unlessEnded(stop.wait()))
+			err = rev.cannot("restart", unlessEnded(stop.wait()))
 		}
 		if err == nil {
-			snap, err = snap.awaitStopped(ctx)
+			rev, err = rev.awaitStopped(ctx)
 		}
 		switch {
 		case err != nil:
 			return wire.Status{}, err
 		case alreadyStopping:
 			// That stop has ended, so begin again.
-		case snap.State == wire.StateStarting:
-			return a.awaitStartResult(ctx, snap)
-		case snap.provisional || snap.Detail != "":
-			return wire.Status{}, snap.cannot("restart", events.Unavailable(errors.New("it has only been stopped")))
+		case rev.State == wire.StateStarting:
+			return a.awaitStartResult(ctx, rev)
+		case rev.provisional || rev.Detail != "":
+			return wire.Status{}, rev.cannot("restart", events.Unavailable(errors.New("it has only been stopped")))
 		default:
-			return wire.Status{}, auditedError{wire.Errorf(wire.CodeConflict, "the restart of %s was overtaken by a stop", snap.Name)}
+			return wire.Status{}, auditedError{wire.Errorf(wire.CodeConflict, "the restart of %s was overtaken by a stop", rev.Name)}
 		}
 	}
 }
@@ -54,23 +54,23 @@ func IsAudited(err error) bool { return errors.As(err, new(auditedError)) }
 
 // beginRestart stores a restart. If the agent has processes, that is a stop which
 // endAttempt follows with a new attempt. The caller holds mu.
-func (a *Agent) beginRestart(profile *config.Profile, auditRecord *wire.AuditRecord) (from *snapshot, stop *postedCommand, err error) {
+func (a *Agent) beginRestart(profile *config.Profile, auditRecord *wire.AuditRecord) (from *revision, stop *postedCommand, err error) {
 	r := a.record
-	snap := a.latest.Load()
-	if snap.provisional {
-		return nil, nil, snap.cannot("restart", errProvisional)
+	rev := a.latest.Load()
+	if rev.provisional {
+		return nil, nil, rev.cannot("restart", errProvisional)
 	}
 	spec, err := r.resolveSpec(profile)
 	if err == nil {
 		_, err = a.registry.providersOf(spec) // before a working agent is stopped for it
 	}
 	if err != nil {
-		return nil, nil, snap.cannot("restart", err)
+		return nil, nil, rev.cannot("restart", err)
 	}
 	restarted := r.restartedWith(spec, a.registry.boot)
 	restarted.PendingAudit = auditRecord
 	if err := a.registry.budgets.check(restarted); err != nil {
-		return nil, nil, snap.cannot("restart", err)
+		return nil, nil, rev.cannot("restart", err)
 	}
 	switch {
 	case r.State.Final():
@@ -83,5 +83,5 @@ func (a *Agent) beginRestart(profile *config.Profile, auditRecord *wire.AuditRec
 		stopping.PendingAudit = auditRecord
 		from, stop, err = a.beginStop(stopping, commitOptions{})
 	}
-	return from, stop, snap.cannot("restart", err)
+	return from, stop, rev.cannot("restart", err)
 }

@@ -41,16 +41,16 @@ func WithJob(ctx context.Context, job string) context.Context {
 // Start makes an agent, and returns once its command runs.
 func (reg *Registry) Start(ctx context.Context, req StartRequest) (wire.Status, error) {
 	req.job, _ = ctx.Value(jobKey{}).(string)
-	a, snap, err := reg.beginStart(req)
+	a, rev, err := reg.beginStart(req)
 	if err != nil {
 		return wire.Status{}, err
 	}
-	return a.awaitStartResult(ctx, snap)
+	return a.awaitStartResult(ctx, rev)
 }
 
 // beginStart stores a new agent, or finds the one that its idempotency key
-// started. It returns the snapshot from which to await the result.
-func (reg *Registry) beginStart(req StartRequest) (*Agent, *snapshot, error) {
+// started. It returns the revision from which to await the result.
+func (reg *Registry) beginStart(req StartRequest) (*Agent, *revision, error) {
 	r, err := newRecord(req)
 	if err != nil {
 		return nil, nil, err
@@ -75,22 +75,22 @@ func (reg *Registry) beginStart(req StartRequest) (*Agent, *snapshot, error) {
 	key := r.Idempotency.Key
 	if key != "" {
 		if earlier := reg.claimKeyOrFindAgent(a, key); earlier != nil {
-			snap := earlier.latest.Load()
-			if snap.Idempotency != r.Idempotency {
+			rev := earlier.latest.Load()
+			if rev.Idempotency != r.Idempotency {
 				return nil, nil, wire.Errorf(wire.CodeConflict,
-					"that idempotency_key started agent %s with other params: repeat those, or use a new key", snap.ID)
+					"that idempotency_key started agent %s with other params: repeat those, or use a new key", rev.ID)
 			}
-			return earlier, snap, nil
+			return earlier, rev, nil
 		}
 	}
-	snap, err := a.create(r, req.Params)
+	rev, err := a.create(r, req.Params)
 	if err != nil {
 		if key != "" {
 			reg.index.releaseKey(key)
 		}
 		return nil, nil, err
 	}
-	return a, snap, nil
+	return a, rev, nil
 }
 
 // providersOf returns invalid_params if a spec names a provider that the configuration does not have now.
@@ -103,7 +103,7 @@ func (reg *Registry) providersOf(spec wire.Spec) ([]provider.Provider, error) {
 }
 
 // create stores a new agent under the first of its possible names that is free, and begins its first attempt.
-func (a *Agent) create(r *record, p wire.StartParams) (snap *snapshot, err error) {
+func (a *Agent) create(r *record, p wire.StartParams) (rev *revision, err error) {
 	storeInput := func(tx store.Tx) error {
 		if p.Input == "" {
 			return nil
@@ -118,18 +118,18 @@ func (a *Agent) create(r *record, p wire.StartParams) (snap *snapshot, err error
 	defer a.mu.Unlock()
 	for _, name := range r.possibleNames(p.Name) {
 		r.Name = name
-		snap, err = a.beginAttemptWithinLimits(r, opts)
+		rev, err = a.beginAttemptWithinLimits(r, opts)
 		if wire.CodeOf(err) != wire.CodeConflict {
 			break
 		}
 	}
-	return snap, err
+	return rev, err
 }
 
 // beginAttemptWithinLimits is beginAttempt for an agent that is new or finished.
 // It fails if the budget is spent, the name is taken or max_agents is reached.
 // The caller holds mu.
-func (a *Agent) beginAttemptWithinLimits(next *record, opts commitOptions) (*snapshot, error) {
+func (a *Agent) beginAttemptWithinLimits(next *record, opts commitOptions) (*revision, error) {
 	reg := a.registry
 	if err := reg.budgets.checkWithGrant(next, opts.grant); err != nil {
 		return nil, err
@@ -147,16 +147,16 @@ func (a *Agent) beginAttemptWithinLimits(next *record, opts commitOptions) (*sna
 		// Starting an agent of a profile turns that profile's autostart back on.
 		return tx.Delete(store.AutostartDisabled, []byte(next.Profile))
 	}
-	snap, err := a.beginAttempt(next, opts)
+	rev, err := a.beginAttempt(next, opts)
 	if err != nil {
 		reg.index.releaseName(next)
 	}
-	return snap, err
+	return rev, err
 }
 
 // beginAttempt stores next, which is starting, and only then has its shim started.
-// It returns the snapshot from which to await the result. The caller holds mu.
-func (a *Agent) beginAttempt(next *record, opts commitOptions) (*snapshot, error) {
+// It returns the revision from which to await the result. The caller holds mu.
+func (a *Agent) beginAttempt(next *record, opts commitOptions) (*revision, error) {
 	if err := a.commit(next, opts); err != nil {
 		return nil, err
 	}
@@ -164,32 +164,32 @@ func (a *Agent) beginAttempt(next *record, opts commitOptions) (*snapshot, error
 	return a.latest.Load(), nil
 }
 
-// awaitStarted returns the first snapshot, from snap on, that is not starting.
-func (snap *snapshot) awaitStarted(ctx context.Context) (*snapshot, error) {
-	if snap.State != wire.StateStarting {
-		return snap, nil
+// awaitStarted returns the first revision, from rev on, that is not starting.
+func (rev *revision) awaitStarted(ctx context.Context) (*revision, error) {
+	if rev.State != wire.StateStarting {
+		return rev, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	snap, err := snap.await(ctx, func(snap *snapshot) bool { return snap.State != wire.StateStarting })
+	rev, err := rev.await(ctx, func(rev *revision) bool { return rev.State != wire.StateStarting })
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = wire.Errorf(wire.CodeUnavailable, "agent %s is still starting after %v: check the file system that holds its command", snap.ID, startTimeout)
+		err = wire.Errorf(wire.CodeUnavailable, "agent %s is still starting after %v: check the file system that holds its command", rev.ID, startTimeout)
 	}
-	return snap, err
+	return rev, err
 }
 
-// awaitStartResult waits until the agent is not starting, from snap on, and returns what the caller is told.
-func (a *Agent) awaitStartResult(ctx context.Context, snap *snapshot) (wire.Status, error) {
-	snap, err := snap.awaitStarted(ctx)
+// awaitStartResult waits until the agent is not starting, from rev on, and returns what the caller is told.
+func (a *Agent) awaitStartResult(ctx context.Context, rev *revision) (wire.Status, error) {
+	rev, err := rev.awaitStarted(ctx)
 	if err != nil {
 		return wire.Status{}, err
 	}
-	if snap.Reason == wire.ReasonStartFailed {
-		failure := wire.Errorf(wire.CodeStartFailed, "cannot start %s: %s", snap.Name, snap.Detail)
-		failure.Data.AgentID = snap.ID
+	if rev.Reason == wire.ReasonStartFailed {
+		failure := wire.Errorf(wire.CodeStartFailed, "cannot start %s: %s", rev.Name, rev.Detail)
+		failure.Data.AgentID = rev.ID
 		return wire.Status{}, failure
 	}
-	status := a.status(snap)
-	status.Warnings = snap.Attempt.Warnings
+	status := a.status(rev)
+	status.Warnings = rev.Attempt.Warnings
 	return status, nil
 }

@@ -16,45 +16,45 @@ const usageMaxAge = 500 * time.Millisecond
 // Status returns the agent's status now.
 func (a *Agent) Status() wire.Status { return a.status(a.latest.Load()) }
 
-func (a *Agent) status(snap *snapshot) wire.Status {
-	profile := a.registry.Profile(snap.Profile)
-	spec, stale := a.cachedSpecInForce(snap.record, profile)
+func (a *Agent) status(rev *revision) wire.Status {
+	profile := a.registry.Profile(rev.Profile)
+	spec, stale := a.cachedSpecInForce(rev.record, profile)
 	s := wire.Status{
-		AgentID: snap.ID, Name: snap.Name, Owner: snap.Owner, Node: a.registry.options.Node, Profile: orNil(snap.Profile),
-		Labels: snap.Spec.Labels, Job: snap.Job, State: snap.State, Reason: orNil(snap.Reason), Detail: snap.Detail,
-		Progress: snap.Progress, CurrentTask: orNil(snap.Task),
-		ExitCode: snap.ExitCode, Signal: orNil(snap.Signal), Restarts: snap.Restarts,
-		CreatedAt: snap.CreatedAt, StartedAt: orNil(snap.StartedAt), EndedAt: orNil(snap.EndedAt),
-		Metrics:     wire.Metrics{CPUTimeMS: snap.CPUTimeMS, TokensUsed: snap.Spent.Tokens, ToolCalls: snap.Spent.ToolCalls, CostUSD: snap.Spent.Cost},
-		UsageSource: snap.usageSource(),
-		Spec:        config.Redact(spec), Stale: stale, RefusedHosts: snap.RefusedHosts,
+		AgentID: rev.ID, Name: rev.Name, Owner: rev.Owner, Node: a.registry.options.Node, Profile: orNil(rev.Profile),
+		Labels: rev.Spec.Labels, Job: rev.Job, State: rev.State, Reason: orNil(rev.Reason), Detail: rev.Detail,
+		Progress: rev.Progress, CurrentTask: orNil(rev.Task),
+		ExitCode: rev.ExitCode, Signal: orNil(rev.Signal), Restarts: rev.Restarts,
+		CreatedAt: rev.CreatedAt, StartedAt: orNil(rev.StartedAt), EndedAt: orNil(rev.EndedAt),
+		Metrics:     wire.Metrics{CPUTimeMS: rev.CPUTimeMS, TokensUsed: rev.Spent.Tokens, ToolCalls: rev.Spent.ToolCalls, CostUSD: rev.Spent.Cost},
+		UsageSource: rev.usageSource(),
+		Spec:        config.Redact(spec), Stale: stale, RefusedHosts: rev.RefusedHosts,
 	}
 	if s.Labels == nil {
 		s.Labels = map[string]string{}
 	}
-	if snap.State == wire.StatePaused && snap.Reason == wire.ReasonMaxCost {
-		if spent, ok := errors.AsType[*wire.Error](a.registry.budgets.check(snap.record)); ok {
+	if rev.State == wire.StatePaused && rev.Reason == wire.ReasonMaxCost {
+		if spent, ok := errors.AsType[*wire.Error](a.registry.budgets.check(rev.record)); ok {
 			s.Detail = spent.Message // it says whose budget that is
 		}
 	}
-	if snap.stuck != "" {
-		s.Detail = snap.stuck
+	if rev.stuck != "" {
+		s.Detail = rev.stuck
 	}
-	if snap.hasProcesses() {
-		usage := a.usage.get(snap.Attempt.Shim)
-		s.PID = &snap.Attempt.Main.PID
+	if rev.hasProcesses() {
+		usage := a.usage.get(rev.Attempt.Shim)
+		s.PID = &rev.Attempt.Main.PID
 		s.Metrics.MemoryKB = usage.MemoryKB
 		s.Metrics.CPUTimeMS += usage.CPUTimeMS
 	}
-	if snap.State.Final() || stale {
-		s.RestartBudget = a.registry.budgets.inForce(snap.budgetKey(), snap.limitsUnder(profile))
+	if rev.State.Final() || stale {
+		s.RestartBudget = a.registry.budgets.inForce(rev.budgetKey(), rev.limitsUnder(profile))
 	}
-	if !snap.State.Final() {
-		if b := a.registry.budgets.inForce(snap.budgetKey(), snap.Spec.Limits); b != nil {
+	if !rev.State.Final() {
+		if b := a.registry.budgets.inForce(rev.budgetKey(), rev.Spec.Limits); b != nil {
 			s.Budget, s.Spec.Limits = &b.Budget, b.Limits
 		}
 	}
-	if snap.provisional || a.unstored.Load() > 0 {
+	if rev.provisional || a.unstored.Load() > 0 {
 		s.Durable = new(false)
 	}
 	return s

@@ -19,11 +19,11 @@ func (a *Agent) Stop(ctx context.Context, timeout *wire.Duration, auditRecord *w
 func (a *Agent) stop(ctx context.Context, reason wire.Reason, timeout *wire.Duration, auditRecord *wire.AuditRecord) (wire.Status, error) {
 	a.registry.stops.join()
 	var stop *postedCommand
-	snap, err := a.control(ctx, func() (_ *snapshot, err error) {
+	rev, err := a.control(ctx, func() (_ *revision, err error) {
 		r := a.record
-		snap := a.latest.Load()
-		if snap.State.Final() {
-			return snap, nil
+		rev := a.latest.Load()
+		if rev.State.Final() {
+			return rev, nil
 		}
 		a.stopUnderWay.Store(true)
 		defer a.stopUnderWay.Store(false)
@@ -38,22 +38,22 @@ func (a *Agent) stop(ctx context.Context, reason wire.Reason, timeout *wire.Dura
 			next.Attempt.StopNote, _ = json.Marshal(note) // plain data
 			a.shim.deadline = time.Time{}                 // so that it is sent even if the deadline stands
 		}
-		snap, stop, err = a.beginStop(next, note.commitOptions(r))
-		return snap, err
+		rev, stop, err = a.beginStop(next, note.commitOptions(r))
+		return rev, err
 	})
 	if err == nil {
-		err = snap.cannot("stop", unlessEnded(stop.wait()))
+		err = rev.cannot("stop", unlessEnded(stop.wait()))
 	}
 	a.registry.stops.leave()
 	if err == nil {
-		snap, err = snap.awaitStopped(ctx)
+		rev, err = rev.awaitStopped(ctx)
 	}
 	if err != nil {
 		return wire.Status{}, err
 	}
-	status := a.status(snap)
+	status := a.status(rev)
 	if status.Durable != nil && reason == wire.ReasonRequested {
-		a.writeStopMarker(snap.Attempt.Number)
+		a.writeStopMarker(rev.Attempt.Number)
 	}
 	return status, nil
 }
@@ -92,7 +92,7 @@ func (r *record) stopping(reason wire.Reason, timeout *wire.Duration) *record {
 }
 
 // beginStop stores next, which is stopping, and only then tells the shim. The caller holds mu.
-func (a *Agent) beginStop(next *record, opts commitOptions) (*snapshot, *postedCommand, error) {
+func (a *Agent) beginStop(next *record, opts commitOptions) (*revision, *postedCommand, error) {
 	if err := a.commit(next, opts); err != nil {
 		return nil, nil, err
 	}
@@ -101,11 +101,11 @@ func (a *Agent) beginStop(next *record, opts commitOptions) (*snapshot, *postedC
 	return a.latest.Load(), a.updateShim(st), nil
 }
 
-// awaitStopped returns the first snapshot, from snap on, that is not stopping.
-func (snap *snapshot) awaitStopped(ctx context.Context) (*snapshot, error) {
-	snap, err := snap.await(ctx, func(snap *snapshot) bool { return snap.State != wire.StateStopping || snap.stuck != "" })
-	if err == nil && snap.stuck != "" {
-		err = wire.Errorf(wire.CodeUnavailable, "cannot stop %s: %s; end it yourself, and the agent will then be stopped", snap.Name, snap.stuck)
+// awaitStopped returns the first revision, from rev on, that is not stopping.
+func (rev *revision) awaitStopped(ctx context.Context) (*revision, error) {
+	rev, err := rev.await(ctx, func(rev *revision) bool { return rev.State != wire.StateStopping || rev.stuck != "" })
+	if err == nil && rev.stuck != "" {
+		err = wire.Errorf(wire.CodeUnavailable, "cannot stop %s: %s; end it yourself, and the agent will then be stopped", rev.Name, rev.stuck)
 	}
-	return snap, err
+	return rev, err
 }

@@ -6,7 +6,7 @@
 // A [Change] holds records and the events that announce them. One goroutine
 // commits whatever changes are waiting in a single transaction. Only then does
 // it apply them to memory and publish their events, in one step as seen from
-// [Journal.Snapshot]. So no client ever sees an event that a crash could undo.
+// [Journal.BetweenChanges]. So no client ever sees an event that a crash could undo.
 //
 // The events of a run are also kept in that run's log (runlog.go), since either may outlive the
 // other. A chunk is only there, in a block, and the journal refers to it (packer.go).
@@ -29,7 +29,7 @@
 //
 // Journal.mu is taken first. Subscription.mu and lineCache.mu may be taken while it is held, and no
 // lock is taken while either of those is. A change's Stored and Apply, and the function given to
-// [Journal.Snapshot], run under Journal.mu, so any lock that they take comes after it. No lock is held
+// [Journal.BetweenChanges], run under Journal.mu, so any lock that they take comes after it. No lock is held
 // while the disk or a subscriber is waited for.
 //
 // The writer is the package's only goroutine. [Open] starts it and [Journal.Close] waits for it. A

@@ -69,7 +69,7 @@ func (j *Journal) RestoreFeed(subject Subject, state wire.State, line uint64) *F
 
 // LastChange describes the agent's last StateChange.
 func (f *Feed) LastChange() (Subject, wire.State, time.Time) {
-	m, _ := f.snapshot()
+	m, _ := f.stateAndHead()
 	return m.Subject, m.State, m.Time
 }
 
@@ -115,8 +115,8 @@ func (f *Feed) notify() {
 	}
 }
 
-// snapshot returns the agent's last state, and the last line that may be sent after it.
-func (f *Feed) snapshot() (lastState, uint64) {
+// stateAndHead returns the agent's last state, and the last line that may be sent after it.
+func (f *Feed) stateAndHead() (lastState, uint64) {
 	f.journal.mu.RLock()
 	defer f.journal.mu.RUnlock()
 	return f.lastState, f.sendableHead()

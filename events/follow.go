@@ -32,7 +32,7 @@ func (f *Feed) Follow(ctx context.Context, q wire.LogsParams) (*Subscription, er
 func (s *Subscription) follow(ctx context.Context, f *Feed, r logRange) error {
 	addNext := s.lineAdder(ctx, f.id, r)
 	for {
-		last, head := f.snapshot()
+		last, head := f.stateAndHead()
 		reached, err := addNext(head)
 		if err != nil {
 			return err

@@ -113,12 +113,12 @@ func (j *Journal) NoteDamage(cause error) { j.log.Error("skipping a damaged reco
 // Close ends the journal. Later commits fail.
 func (j *Journal) Close() { j.writer.close() }
 
-// View runs read on a snapshot of the store.
+// View runs read in a transaction, which sees no later change.
 func (j *Journal) View(read func(store.Tx) error) error { return j.db.View(read) }
 
-// Snapshot calls read while no change is being applied, and returns the seq of
+// BetweenChanges calls read while no change is being applied, and returns the seq of
 // the last event that what it read reflects. read must be brief.
-func (j *Journal) Snapshot(read func()) uint64 {
+func (j *Journal) BetweenChanges(read func()) uint64 {
 	j.mu.RLock()
 	defer j.mu.RUnlock()
 	read()
@@ -126,7 +126,7 @@ func (j *Journal) Snapshot(read func()) uint64 {
 }
 
 // Seq returns the seq of the last event published.
-func (j *Journal) Seq() uint64 { return j.Snapshot(func() {}) }
+func (j *Journal) Seq() uint64 { return j.BetweenChanges(func() {}) }
 
 // LogDir returns the directory of an agent's log.
 func (j *Journal) LogDir(agentID string) string { return filepath.Join(j.logRoot, agentID) }

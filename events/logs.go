@@ -52,7 +52,7 @@ func (r logRange) read(ctx context.Context, visit lineVisitor) error {
 
 // selectLines resolves the bounds of a query, and returns its tail if it has one.
 func (f *Feed) selectLines(q wire.LogsParams) (r logRange, tail *int, err error) {
-	_, head := f.snapshot()
+	_, head := f.stateAndHead()
 	r = logRange{
 		dir:      f.journal.LogDir(f.id),
 		through:  head,

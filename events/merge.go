@@ -54,7 +54,7 @@ func (s *Subscription) sendUnreadLines() error {
 	clear(s.unread)
 	s.mu.Unlock()
 	for _, f := range feeds {
-		last, head := f.snapshot()
+		last, head := f.stateAndHead()
 		if last.Seq > s.seq { // the lines must wait for that StateChange
 			s.markUnread(f)
 			continue

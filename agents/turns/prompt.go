@@ -71,11 +71,11 @@ func (p *Prompt) recipient() string {
 // messageKey returns the key by which a retry is recognised. It holds within one
 // session or, if sessionID is empty, among all prompts for the same recipient.
 func (p *Prompt) messageKey(sessionID string) string {
-	return digest([]string{p.Owner, cmp.Or(sessionID, p.recipient()), p.ClientMsgID})
+	return hashOf([]string{p.Owner, cmp.Or(sessionID, p.recipient()), p.ClientMsgID})
 }
 
-// digest hashes a value. Digests are stored, so its encoding must never change.
-func digest(value any) string {
+// hashOf hashes a value. Hashes are stored, so its encoding must never change.
+func hashOf(value any) string {
 	data, _ := json.Marshal(value) // strings, and JSON that was checked when it was read
 	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
@@ -115,7 +115,7 @@ func (s *Service) Prompt(ctx context.Context, starter Starter, p Prompt) (wire.R
 	}
 	if err != nil {
 		return wire.Run{}, err
-	} else if p.ClientMsgID != "" && r.Digest != digest(blocks) {
+	} else if p.ClientMsgID != "" && r.Hash != hashOf(blocks) {
 		conflict := wire.Errorf(wire.CodeConflict, "that client_msg_id began run %s with another message: repeat that, or use a new id", r.ID)
 		conflict.Data.RunID = r.ID
 		return wire.Run{}, conflict
@@ -209,7 +209,7 @@ func (c *conversation) enqueue(p *Prompt, s *session, blocks []json.RawMessage) 
 	})
 	if p.ClientMsgID != "" {
 		// A retry may or may not name the session that its first try began.
-		r.MessageKeys, r.Digest = []string{p.messageKey(p.SessionID), p.messageKey(s.ID)}, digest(blocks)
+		r.MessageKeys, r.Hash = []string{p.messageKey(p.SessionID), p.messageKey(s.ID)}, hashOf(blocks)
 	}
 	c.addRun(r, len(s.queue), blocks, *p.Audit)
 	// Rules may be newer than the agent's record. An earlier release would ignore a deny, a timeout and a checkout.

@@ -138,9 +138,9 @@ type runRecord struct {
 	CreatedAt time.Time     `json:"created_at"`
 	AfterSeq  uint64        `json:"after_seq"`
 	Policy    policy.Policy `json:"policy"`
-	// MessageKeys recognise a retry, and Digest is a hash of its prompt.
+	// MessageKeys recognise a retry, and Hash is that of its prompt.
 	MessageKeys []string `json:"message_keys,omitempty"`
-	Digest      string   `json:"digest,omitempty"`
+	Hash        string   `json:"digest,omitempty"`
 	AuditKey    []byte   `json:"audit_key,omitempty"`
 
 	Job    string            `json:"job,omitempty"`

@@ -24,7 +24,7 @@ const (
 	configureTimeout = wire.Duration(2 * time.Minute)
 )
 
-func (s *sessionRecord) nameKey() string { return digest([]string{s.Owner, s.Profile, s.Name}) }
+func (s *sessionRecord) nameKey() string { return hashOf([]string{s.Owner, s.Profile, s.Name}) }
 
 // CreateSession makes a session with no run, unless the owner has one of that name.
 func (s *Service) CreateSession(ctx context.Context, starter Starter, owner string, profile *config.Profile, p wire.SessionCreateParams, auditRecord *wire.AuditRecord) (wire.Session, error) {

@@ -10,7 +10,7 @@ var coreSabotages = map[string]sabotage{
 	"a stop in backoff is acknowledged and forgotten": {
 		file:   "agents/stop.go",
 		sound:  "if r.State == wire.StateBackoff {",
-		broken: "if r.State == wire.StateBackoff { return &snapshot{record: r.enter(wire.StateStopped, reason)}, nil;",
+		broken: "if r.State == wire.StateBackoff { return &revision{record: r.enter(wire.StateStopped, reason)}, nil;",
 		kind:   check.Lost, about: "stop had .* no event stored",
 	},
 	"some lines are dropped": {

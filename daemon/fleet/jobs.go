@@ -24,7 +24,7 @@ type Jobs interface {
 // ClaimFiring is [Fleet.ClaimKey] for the key of a job's firing.
 func (f *Fleet) ClaimFiring(ctx context.Context, key, node string) (string, error) {
 	return f.ClaimKey(ctx, rpc.RetryKey{
-		Digest: fmt.Sprintf("%s-%x", keyOfFiring, sha256.Sum256([]byte(key))),
+		Hash:   fmt.Sprintf("%s-%x", keyOfFiring, sha256.Sum256([]byte(key))),
 		Origin: &rpc.KeyOrigin{Kind: keyOfFiring, Key: key},
 	}, node)
 }

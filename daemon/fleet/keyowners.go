@@ -32,7 +32,7 @@ func (f *Fleet) ClaimKey(ctx context.Context, key rpc.RetryKey, node string) (st
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	forgotten := false
-	p, err := update(ctx, s.keyOwners, key.Digest, func(current *keyOwner) (_ *keyOwner, err error) {
+	p, err := update(ctx, s.keyOwners, key.Hash, func(current *keyOwner) (_ *keyOwner, err error) {
 		forgotten = false
 		if current != nil {
 			forgotten, err = f.isForgotten(ctx, s, current.Node)
@@ -74,7 +74,7 @@ func (f *Fleet) isForgotten(ctx context.Context, s *stores, node string) (bool, 
 func (f *Fleet) ClaimKeyLater(key rpc.RetryKey) error {
 	defer wake(f.claimsPending)
 	return f.options.Journal.Commit(events.Change{Write: func(tx store.Tx) error {
-		return tx.Put(store.UnclaimedKeys, []byte(key.Digest), key.Origin)
+		return tx.Put(store.UnclaimedKeys, []byte(key.Hash), key.Origin)
 	}})
 }
 
@@ -100,12 +100,12 @@ func (f *Fleet) claimPendingKeys(ctx context.Context) error {
 		var keys [][]byte
 		var waiting []rpc.RetryKey
 		err := f.options.Journal.View(func(tx store.Tx) error {
-			for digest, value := range tx.Ascend(store.UnclaimedKeys, from) {
-				key := rpc.RetryKey{Digest: string(digest)}
-				if store.Decode(store.UnclaimedKeys, digest, value, &key.Origin) != nil {
+			for hash, value := range tx.Ascend(store.UnclaimedKeys, from) {
+				key := rpc.RetryKey{Hash: string(hash)}
+				if store.Decode(store.UnclaimedKeys, hash, value, &key.Origin) != nil {
 					key.Origin = nil // older releases store only "true"
 				}
-				keys = append(keys, bytes.Clone(digest))
+				keys = append(keys, bytes.Clone(hash))
 				waiting = append(waiting, key)
 				if len(keys) == claimsAtOnce {
 					break

@@ -167,7 +167,7 @@ func recoverDamage(use func() error) (err error) {
 	return use()
 }
 
-// View runs read on a snapshot. It must be brief, and never wait on a client:
+// View runs read in a transaction, which sees no later change. It must be brief, and never wait on a client:
 // pages cannot be reused while it runs.
 func (db *DB) View(read func(Tx) error) error {
 	return recoverDamage(func() error { return db.bolt.View(db.withPageRelease(read)) })

@@ -78,7 +78,7 @@ func Open(journal *events.Journal, ownerTokenPath string) (*Keyring, error) {
 	return k, journal.View(func(tx store.Tx) error {
 		return errors.Join(
 			store.Each(tx, store.Tokens, func(_ string, r *Record) { k.set(*r) }),
-			store.Each(tx, store.SignIns, func(digest string, s *signIn) { k.addSignIn(digest, s) }))
+			store.Each(tx, store.SignIns, func(tokenHash string, s *signIn) { k.addSignIn(tokenHash, s) }))
 	})
 }
 
@@ -132,10 +132,10 @@ func (k *Keyring) get(name string) (Record, bool) {
 
 // Authenticate returns the holder of a token.
 func (k *Keyring) Authenticate(token string) (*Principal, error) {
-	digest := hash(token)
+	tokenHash := hash(token)
 	k.mu.RLock()
-	p := k.byHash[digest]
-	if s := k.signIns[digest]; s != nil {
+	p := k.byHash[tokenHash]
+	if s := k.signIns[tokenHash]; s != nil {
 		p = s.principal
 	}
 	k.mu.RUnlock()

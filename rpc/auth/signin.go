@@ -88,13 +88,13 @@ func (k *Keyring) staleSignIns(parent string) (stale [][]byte) {
 	k.mu.RLock()
 	defer k.mu.RUnlock()
 	oldest, live := "", 0
-	for digest, s := range k.signIns {
+	for tokenHash, s := range k.signIns {
 		if s.principal == nil || s.principal.valid.Err() != nil {
-			stale = append(stale, []byte(digest))
+			stale = append(stale, []byte(tokenHash))
 		} else if s.Parent == parent {
 			live++
 			if oldest == "" || s.ExpiresAt.Before(k.signIns[oldest].ExpiresAt) {
-				oldest = digest
+				oldest = tokenHash
 			}
 		}
 	}
@@ -105,7 +105,7 @@ func (k *Keyring) staleSignIns(parent string) (stale [][]byte) {
 }
 
 // addSignIn adds a sign-in and removes the stale ones. A sign-in whose parent has gone gets no principal.
-func (k *Keyring) addSignIn(digest string, s *signIn, stale ...[]byte) {
+func (k *Keyring) addSignIn(tokenHash string, s *signIn, stale ...[]byte) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, old := range stale {
@@ -114,7 +114,7 @@ func (k *Keyring) addSignIn(digest string, s *signIn, stale ...[]byte) {
 		}
 		delete(k.signIns, string(old))
 	}
-	k.signIns[digest] = s
+	k.signIns[tokenHash] = s
 	if parent := k.byHash[s.Parent]; parent != nil {
 		child := *parent
 		child.ExpiresAt = &s.ExpiresAt

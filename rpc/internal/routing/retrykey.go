@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// The kinds of key. They are stored in NATS, and are part of each digest.
+// The kinds of key. They are stored in NATS, and are part of each hash.
 const (
 	KeyOfStart   = "start"
 	KeyOfPrompt  = "prompt"
@@ -18,8 +18,8 @@ const maxKeyOrigin = 1024
 
 // A RetryKey is how a fleet recognizes the retries of one call.
 type RetryKey struct {
-	// Digest is the same on every node and in every release.
-	Digest string
+	// Hash is the same on every node and in every release.
+	Hash string
 	// Origin is nil if it is unknown or too long to store.
 	Origin *KeyOrigin
 }
@@ -41,7 +41,7 @@ func (p Placement) retryKey(principal string) RetryKey {
 		origin.Profile = ""
 		parts = []string{origin.Kind, origin.Principal, origin.Key}
 	}
-	key := RetryKey{Digest: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))}
+	key := RetryKey{Hash: fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", parts)))}
 	if len(origin.Profile)+len(origin.Key) <= maxKeyOrigin {
 		key.Origin = &origin
 	}
