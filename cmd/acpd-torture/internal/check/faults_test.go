@@ -3,6 +3,7 @@ package check
 import (
 	"testing"
 
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/api"
 	"github.com/acpd/acpd/cmd/acpd-torture/internal/history"
 )
 
@@ -22,6 +23,17 @@ func (s *sample) loseFirstAttempt(number uint64) {
 	s.Logs["plain"][2].Number = number
 }
 
+// failTalkersStart has the talker's process fail to start, while its run is queued.
+func (s *sample) failTalkersStart() {
+	s.Events = s.Events[:9]
+	s.add(api.Event{Type: api.RunChange, RunID: "run", Time: at(65), NewState: api.Failed})
+	s.add(stateChange(65, "talker", api.Starting, api.Failed, "start_failed", nil))
+	s.Agents[1].State = api.Failed
+	s.Runs[0] = api.Run{RunID: "run", AgentID: "talker", State: api.Failed, Messages: s.Runs[0].Messages, EndedAt: at(65)}
+	s.Turns[0] = &history.Turn{Name: "t", Prompt: "go", Accepted: true, RunID: "run"}
+	delete(s.Ledgers, "talker")
+}
+
 func (s *sample) exitAt(second, code int, said string) {
 	s.Exits = []history.Exit{{Window: between(second, second), Served: true, Code: code, LastLines: []string{said}}}
 }
@@ -33,6 +45,7 @@ func TestWhatPowerCutsAndFailingDisksMayCost(t *testing.T) {
 		"a refusal": func(s *sample) {
 			s.FailedWrites, s.Calls = failing, append(s.Calls, refused(80, "start", "unavailable"))
 		},
+		"a start and its turn":  func(s *sample) { s.FailedWrites = []history.Window{between(61, 62)}; s.failTalkersStart() },
 		"an exit of the daemon": func(s *sample) { s.FailedWrites = failing; s.exitAt(80, 1, "may or may not be stored") },
 	})
 	judge(t, Lost, map[string]func(*sample){
@@ -46,6 +59,8 @@ func TestWhatPowerCutsAndFailingDisksMayCost(t *testing.T) {
 	})
 	judge(t, WrongExit, map[string]func(*sample){
 		"an exit whose shim had exited": func(s *sample) { s.cutPower(19, false); s.Events[2].ExitCode = nil },
+		"a start on a sound disk":       func(s *sample) { s.FailedWrites = failing; s.failTalkersStart() },
+		"a turn whose process had run":  func(s *sample) { s.FailedWrites = []history.Window{between(61, 62)}; s.interrupt() },
 		"a stop that nobody asked for":  func(s *sample) { s.Calls = s.Calls[:1] },
 	})
 	judge(t, Crashed, map[string]func(*sample){

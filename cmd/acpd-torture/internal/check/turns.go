@@ -132,7 +132,8 @@ func (c *checker) outcome(t turn) {
 		if l != nil {
 			stopped := l.stopping != nil && l.stopping.Reason == "requested" && !next(t.agent.calls, "stop").After(t.run.EndedAt)
 			crashedFirst := l.stopping == nil && l.attempt != nil && l.attempt.code != nil && len(replies) == 0
-			explained = l.shimKilled || l.endedAfterCut || stopped || crashedFirst
+			neverStarted := l.running == nil && l.attempt == nil && c.hadShortage(history.Window{From: l.From, To: t.run.EndedAt})
+			explained = l.shimKilled || l.endedAfterCut || stopped || crashedFirst || neverStarted
 		}
 	default:
 		c.find(LeftRunning, "%v is still %s", t, t.run.State)
