@@ -65,6 +65,8 @@ func (a *adapter) ReadObject(into any) error {
 			if err := a.sendAnswer(finished); err != nil {
 				return err
 			}
+			// A caller that repeats what is refused would otherwise keep a processor, outside its quota of them.
+			runtime.Gosched()
 		}
 	}
 	a.reading = a.unread[0]

@@ -26,8 +26,8 @@ type Sizes struct {
 	Length time.Duration
 }
 
-// FullSize is just within the daemon's limit on calls in flight, beyond which they
-// are cheap refusals, and just beyond its limit on connections.
+// FullSize is just within the daemon's limit on one connection's calls in flight, and just beyond its limit on
+// connections. Eight such connections pass what a principal may hold, so their flood is also one of refusals.
 var FullSize = Sizes{InFlight: 4000, Held: 10_100, Stops: 15, Length: 3 * time.Second}
 
 // A Suite is a series of floods.
