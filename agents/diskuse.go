@@ -15,8 +15,8 @@ import (
 const (
 	// MinLogGrowth is how much a log may grow between two measurements of the disk, however full that is.
 	MinLogGrowth = 512 << 10
-	// A log that begins between two measurements may take an eighth of the spare room, which leaves some for many more.
-	firstGrowthDivisor = 8
+	// expectedLogs is how many logs still to come have a share of the spare room kept for them.
+	expectedLogs = 8
 	// directoryBytes stands for an agent's directory and its small files.
 	directoryBytes = 16 << 10
 )
@@ -86,10 +86,12 @@ func (reg *Registry) SetLogLimits(room int64) int64 {
 }
 
 // takeFirstGrowth returns how much a log may grow until the next measurement, and takes that from the spare room.
+// The more agents there are, the smaller a part each takes, so that the first of a burst leave room for the last.
 func (reg *Registry) takeFirstGrowth() int64 {
+	shares := int64(len(reg.index.unfinished()) + expectedLogs)
 	for {
 		spare := reg.spareRoom.Load()
-		growth := max(spare/firstGrowthDivisor, MinLogGrowth)
+		growth := max(min(spare/shares, reg.options.LogMaxSize), MinLogGrowth)
 		if reg.spareRoom.CompareAndSwap(spare, spare-growth) {
 			return growth
 		}
