@@ -99,7 +99,7 @@ func (a *Agent) endAttempt(exit shim.Exit) {
 		if err == nil {
 			return
 		}
-		ended.Detail = "it was not started again: " + err.Error()
+		ended.Detail = notStartedAgain + err.Error()
 	}
 	note := stopNote{DisableAutostart: a.onlyMarkerDisablesAutostart()}
 	if a.commit(ended, note.commitOptions(ended)) == nil && ended.State == wire.StateBackoff {

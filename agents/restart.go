@@ -3,11 +3,17 @@ package agents
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/acpd/acpd/config"
 	"github.com/acpd/acpd/config/wire"
 	"github.com/acpd/acpd/events"
 )
+
+// notStartedAgain begins the detail of an agent whose restart could stop it, but not start it.
+const notStartedAgain = "it was not started again: "
+
+var errOnlyStopped = events.Unavailable(errors.New("it has only been stopped"))
 
 // Restart stops the agent if need be, and starts it under its profile as that
 // is now. Like a start, it stores its audit record with its outcome.
@@ -36,8 +42,10 @@ func (a *Agent) Restart(ctx context.Context, profile *config.Profile, auditRecor
 			// That stop has ended, so begin again.
 		case rev.State == wire.StateStarting:
 			return a.awaitStartResult(ctx, rev)
-		case rev.provisional || rev.Detail != "":
-			return wire.Status{}, rev.cannot("restart", events.Unavailable(errors.New("it has only been stopped")))
+		case rev.provisional:
+			return wire.Status{}, rev.cannot("restart", errOnlyStopped)
+		case strings.HasPrefix(rev.Detail, notStartedAgain):
+			return wire.Status{}, auditedError{rev.cannot("restart", errOnlyStopped)}
 		default:
 			return wire.Status{}, auditedError{wire.Errorf(wire.CodeConflict, "the restart of %s was overtaken by a stop", rev.Name)}
 		}
@@ -49,7 +57,7 @@ type auditedError struct{ error }
 
 func (e auditedError) Unwrap() error { return e.error }
 
-// IsAudited reports whether err is the refusal of an overtaken restart, which has its audit record already.
+// IsAudited reports whether err is the refusal of a restart that has its audit record already.
 func IsAudited(err error) bool { return errors.As(err, new(auditedError)) }
 
 // beginRestart stores a restart. If the agent has processes, that is a stop which

@@ -2,8 +2,12 @@ package agents
 
 import (
 	"context"
+	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/acpd/acpd/config/wire"
 )
@@ -38,5 +42,34 @@ func TestARestartThatIsOvertakenKeepsItsAuditRecord(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+// Such an agent ends with a detail, as does one that could not be started again.
+func TestAnOvertakenRestartOfAnAgentWithLeftoversIsAConflict(t *testing.T) {
+	// The leftover process makes this file when it is told to end, and goes on.
+	signalled := filepath.Join(t.TempDir(), "signalled")
+	script := fmt.Sprintf(`(trap ': > %q' TERM; : > %[1]q.ready; while :; do sleep 0.05; done) &
+		until [ -e %[1]q.ready ]; do sleep 0.01; done`, signalled)
+	a := startAgent(t, wire.Spec{Command: wire.Command{Shell: script}, StopTimeout: new(wire.Duration(time.Minute))})
+	for {
+		if _, err := os.Stat(signalled); err == nil {
+			break
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+
+	refused := make(chan error)
+	go func() {
+		_, err := a.Restart(t.Context(), nil, nil)
+		refused <- err
+	}()
+	_, err := a.latest.Load().await(t.Context(), func(rev *revision) bool { return rev.Restart != nil })
+	must(t, err)
+	status, err := a.Stop(t.Context(), new(wire.Duration(0)), nil)
+	must(t, err)
+
+	if err := <-refused; status.Detail == "" || wire.CodeOf(err) != wire.CodeConflict || !IsAudited(err) {
+		t.Errorf("the restart of an agent with the detail %q ended with %v", status.Detail, err)
 	}
 }
