@@ -32,12 +32,12 @@ func TestWhatMayFollowALogsFailedFlush(t *testing.T) {
 			judge := m.newWriteJudge()
 			judge.Failed(flush, syscall.EIO)
 			for _, offset := range c.writes {
-				judge.Judge(host.Write{Kind: host.WriteAt, PID: flush.PID, Path: flush.Path, Offset: offset})
+				judge.follow(host.Write{Kind: host.WriteAt, PID: flush.PID, Path: flush.Path, Offset: offset})
 			}
 			if err := os.Truncate(flush.Path, c.size); err != nil {
 				t.Fatal(err)
 			}
-			judge.Judge(flush)
+			judge.follow(flush)
 			if failed := m.history.FailedFlushes; len(failed) != 1 || failed[0].Ignored != c.ignored {
 				t.Errorf("want one failed flush with Ignored %v, and got %+v", c.ignored, failed)
 			}
