@@ -20,7 +20,7 @@ var boundedSabotages = map[string]sabotage{
 		file:   "agents/turns/expire.go",
 		sound:  "if !r.State.Final() || !r.EndedAt.Before(cutoff) ||",
 		broken: "if r.State.Final() && !r.EndedAt.Before(cutoff) || r.State.Final() &&",
-		only:   "retention", flags: []string{"-duration", "12s"}, kind: check.Lost, about: "dropped while it was live",
+		only:   "retention", flags: []string{"-duration", "30s"}, kind: check.Lost, about: "dropped while it was live",
 	},
 	"the text of a run expires before the run": {
 		file:   "agents/turns/expire.go",

@@ -35,10 +35,11 @@ var faultsSabotages = map[string]sabotage{
 		flags:  withPowerCuts,
 		kind:   check.Repeated, about: "after a power cut",
 	},
-	"a failed flush of the database is acknowledged": {
+	"a daemon goes on after a failed flush of its database": {
 		file:   "events/writer.go",
 		sound:  "w.exit(err)",
-		broken: "err = nil",
+		broken: "w.setHealth(err)",
+		flags:  []string{"-patience", "1m"}, // the run goes on until such a flush has failed
 		kind:   check.Lost, about: "the daemon went on writing",
 	},
 	"a failed flush of a log is only repeated": {

@@ -139,8 +139,9 @@ var unattendedSabotages = map[string]sabotage{
 		file:   "daemon/notify/cursor.go",
 		sound:  "if c.Seq == c.stored {",
 		broken: "if true {",
-		only:   "notifications",
-		kind:   check.Repeated, about: "went back to event",
+		// In a shorter run the disk has always failed lately, which excuses any repeat.
+		only: "notifications", flags: []string{"-duration", "30s", "-kills", "60"},
+		kind: check.Repeated, about: "went back to event",
 	},
 	"each try has an id of its own": {
 		file:   "daemon/notify/deliver.go",

@@ -25,7 +25,9 @@ func (m *Workload) conclude(ctx context.Context, p *host.Process) error {
 	}
 	// One more kill, so that what is read comes from the disk and not from memory.
 	m.daemon.Kill(p)
-	if !p.Killed() {
+	if p.Killed() {
+		m.noteKill()
+	} else {
 		m.noteExit(p, began)
 	}
 	if _, err := m.serve(ctx); err != nil {

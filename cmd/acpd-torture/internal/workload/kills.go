@@ -176,7 +176,7 @@ func (k *killer) endDaemon(ctx context.Context) error {
 	}
 	k.kills--
 	k.progressed = time.Now()
-	k.record(func(h *history.History) { h.Kills = append(h.Kills, time.Now()) })
+	k.noteKill()
 	k.count(scene.DaemonKilled)
 	if !k.process.Served() {
 		k.count(killedStarting)
@@ -189,7 +189,7 @@ func (k *killer) endDaemon(ctx context.Context) error {
 func (k *killer) cutPower(ctx context.Context) error {
 	if k.oneIn(2) { // so that there is something that only the shims have stored
 		k.daemon.Kill(k.process)
-		k.record(func(h *history.History) { h.Kills = append(h.Kills, time.Now()) })
+		k.noteKill()
 		sleep(ctx, k.upTo(600*time.Millisecond))
 	}
 	began := time.Now()
@@ -214,6 +214,10 @@ func (k *killer) cutPower(ctx context.Context) error {
 	})
 	k.count(powerCut)
 	return cmp.Or(err, k.boot.Renew())
+}
+
+func (m *Workload) noteKill() {
+	m.record(func(h *history.History) { h.Kills = append(h.Kills, time.Now()) })
 }
 
 func (m *Workload) noteExit(p *host.Process, launched time.Time) {
