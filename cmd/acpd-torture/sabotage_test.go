@@ -5,14 +5,19 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/check"
+	"github.com/acpd/acpd/cmd/acpd-torture/internal/scene"
 )
 
 // natsServer is the one in go.mod.
@@ -49,6 +54,21 @@ func nothingRunsFrom(t *testing.T, dir string) {
 	}
 }
 
+// allFindings reads them from the files of a failed run, whose output has only the first few of each kind.
+func allFindings(t *testing.T, dir string) (findings []check.Finding) {
+	t.Helper()
+	files, err := filepath.Glob(filepath.Join(dir, "acpd-torture-*", "*", "outcome.json"))
+	must(t, err)
+	for _, file := range files {
+		encoded, err := os.ReadFile(file)
+		must(t, err)
+		var outcome scene.Outcome
+		must(t, json.Unmarshal(encoded, &outcome))
+		findings = append(findings, outcome.Verdict.Findings...)
+	}
+	return findings
+}
+
 func TestTheCheckerNamesEachSabotage(t *testing.T) {
 	shared := t.TempDir()
 	checker, nats := build(t, shared, self), build(t, shared, natsServer)
@@ -62,7 +82,10 @@ func TestTheCheckerNamesEachSabotage(t *testing.T) {
 			// A run this short must not spend its few kills of a shim on sandboxes, which end by themselves.
 			flags := []string{"-acpd", daemon, "-nats", nats, "-only", cmp.Or(s.only, "core"), "-sandbox=false", "-seed", "1", "-duration", "6s", "-kills", "12", "-power-cuts", "0", "-patience", "8s"}
 			output, err := torture(t, dir, checker, append(flags, s.flags...)...).CombinedOutput()
-			if err == nil || !regexp.MustCompile("(?m)^"+string(s.kind)+": .*(?:"+s.about+")").Match(output) {
+			about := regexp.MustCompile(s.about)
+			isExpected := func(f check.Finding) bool { return f.Kind == s.kind && about.MatchString(f.Text) }
+			isPrinted := bytes.Contains(output, []byte("\n"+s.kind+": "))
+			if err == nil || !isPrinted || !slices.ContainsFunc(allFindings(t, dir), isExpected) {
 				t.Errorf("nothing %s about %q (%v):\n%s", s.kind, s.about, err, output)
 			}
 			if kept, _ := filepath.Glob(filepath.Join(dir, "acpd-torture-*", "*", "history.json")); len(kept) == 0 || !bytes.Contains(output, []byte("seed 1 failed")) {
